@@ -95,7 +95,8 @@ impl<'a> Compiler<'a> {
             Platform::Cuda => command.args(["-x", "cu", "-arch", gpu.unwrap_or(DEFAULT_ARCHITECTURE)]),
             Platform::Hip => {
                 let target = format!("--offload-arch={}", gpu.unwrap_or(platform::AMD_TARGETS[0]));
-                command.args(["-std=c++17", &target, "-x", "hip"])
+                // Left to itself, hipcc may hand the source to any nvcc that it finds.
+                command.env("HIP_PLATFORM", "amd").args(["-std=c++17", &target, "-x", "hip"])
             }
         };
         command.arg(Path::new(".").join(self.source)).arg("-o").arg(output);
