@@ -1,6 +1,7 @@
-//! Builds the library that programs load, and a facade for each soname, for the binary to embed.
-//!
-//! Stable cargo cannot make a binary depend on a cdylib, so a nested cargo builds it.
+//! Links a facade for each soname, and has the binary embed those, the library behind them and the Python helpers.
+
+#[path = "build/library.rs"]
+mod library;
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -11,7 +12,7 @@ use std::{env, fs};
 
 use object::{Object, ObjectSymbol};
 
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+use self::library::{Result, run};
 
 const CORE: &str = "libwarpglass.so";
 
@@ -44,8 +45,8 @@ const FACADES: &[Facade] = &[
 
 fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
-    watch_sources(&workspace)?;
+    library::watch_sources()?;
+    println!("cargo::rerun-if-env-changed=CC");
     // clippy links nothing, so empty files serve it.
     if cfg!(clippy) {
         FACADES
@@ -54,45 +55,13 @@ fn main() -> Result<()> {
             .chain([CORE])
             .try_for_each(|name| fs::write(out.join(name), ""))?;
     } else {
-        let core = fs::read(build_core(&workspace, &out)?)?;
+        let core = fs::read(library::build(&out)?)?;
         fs::write(out.join(CORE), &core)?;
         let library = object::File::parse(&*core)?;
         let exports = library.dynamic_symbols().filter_map(|symbol| symbol.name().ok()).collect();
         FACADES.iter().try_for_each(|facade| link_facade(facade, &exports, &out))?;
     }
     write_index(&out)
-}
-
-fn watch_sources(workspace: &Path) -> Result<()> {
-    let crates = fs::read_dir(workspace.join("crates"))?.flatten().map(|entry| entry.path());
-    let libraries = crates.filter(|folder| folder.join("src/lib.rs").exists());
-    let sources = libraries.flat_map(|folder| [folder.join("src"), folder.join("Cargo.toml")]);
-    for path in sources.chain(["Cargo.toml", "Cargo.lock"].map(|name| workspace.join(name))) {
-        println!("cargo::rerun-if-changed={}", path.display());
-    }
-    println!("cargo::rerun-if-env-changed=CC");
-    Ok(())
-}
-
-fn build_core(workspace: &Path, out: &Path) -> Result<PathBuf> {
-    let (target, profile) = (env::var("TARGET")?, env::var("PROFILE")?);
-    // OUT_DIR changes with the features of build dependencies. The profile's folder above it does
-    // not, so `cargo build` and `cargo test` share this work.
-    let target_dir =
-        out.ancestors().take(5).find(|folder| folder.ends_with(&profile)).unwrap_or(out).join("nested");
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir(workspace).args([
-        "build",
-        "--locked",
-        "--package",
-        "warpglass-driver",
-        "--target",
-        &target,
-    ]);
-    cargo.arg("--target-dir").arg(&target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir);
-    cargo.args((profile == "release").then_some("--release"));
-    run(&mut cargo)?;
-    Ok(target_dir.join(target).join(profile).join("libwarpglass_driver.so"))
 }
 
 fn link_facade(facade: &Facade, exports: &BTreeSet<&str>, out: &Path) -> Result<()> {
@@ -172,9 +141,4 @@ fn embed_python(hasher: &mut DefaultHasher) -> Result<String> {
         }
     }
     Ok(embedded)
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let status = command.status().map_err(|error| format!("cannot start {command:?}: {error}"))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} failed").into()) }
 }
