@@ -19,6 +19,7 @@ mod platform;
 mod profile;
 mod question;
 mod replacements;
+mod resources;
 mod result_file;
 mod run;
 mod session;
@@ -30,7 +31,6 @@ mod target;
 mod terminal;
 mod trace;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use options::{Command, Options};
@@ -42,17 +42,7 @@ fn main() -> ExitCode {
         Command::Dap => debugger::dap::serve(),
         Command::Preload { command } => debugger::gdb::preload(&command),
         Command::Question(question) => question::answer(&question),
-        Command::Header => print(include_str!("../../../include/warpglass.h")),
+        Command::Resource(resource) => resources::give(&resource),
         Command::LaunchModule(tool) => module::launch_in_this_process(tool.run_options()),
     })
-}
-
-fn print(text: &str) -> u8 {
-    std::io::stdout().write_all(text.as_bytes()).map_or_else(
-        |error| {
-            eprintln!("error: cannot write to standard output: {error}");
-            exit::COULD_NOT_DO_THE_JOB
-        },
-        |()| 0,
-    )
 }

@@ -22,6 +22,13 @@ Examples:
 Exit codes: 66 if an error was found; 125, 126, 127 and 2 as for `run`; otherwise the program's own if it
 ran to its end, 1 if the last command of a batch failed, and 0. `quit N` gives N.";
 
+pub const DAP_EXAMPLES: &str = "\
+Examples:
+  warpglass dap
+
+Give an editor that as its debug adapter's command. A launch configuration names the `program`, and may
+have `args`, `cwd`, `env`, `stopOnEntry`, `check` and `options`.";
+
 /// Options that gdb takes with one dash.
 const GDB_SPELLINGS: [&str; 4] = ["-ex", "-batch", "-nx", "-args"];
 

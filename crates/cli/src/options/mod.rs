@@ -3,11 +3,14 @@
 mod capture;
 mod check;
 mod debug;
+#[cfg(test)]
+mod examples;
 mod file_name;
 mod foreign;
 mod output;
 mod profile;
 mod questions;
+mod resources;
 mod selection;
 mod trace;
 
@@ -28,13 +31,14 @@ pub use self::debug::{DebugOptions, Scripted};
 pub use self::output::PrintLevel;
 pub use self::profile::ProfileOptions;
 pub use self::questions::{DoctorOptions, InspectOptions, PROBE_LIBRARY, Question};
+pub use self::resources::Resource;
 pub use self::trace::TraceOptions;
 use crate::exit;
 use crate::module::Argument;
 
-/// Runs unmodified CUDA programs on a virtual GPU and explains their faults.
+/// Runs unmodified CUDA and HIP programs on a virtual GPU, to check, debug and profile them
 #[derive(Parser)]
-#[command(name = "warpglass", version)]
+#[command(name = "warpglass", version, after_help = EXAMPLES)]
 pub struct Options {
     #[command(subcommand)]
     pub command: Command,
@@ -45,11 +49,12 @@ pub enum Command {
     #[command(flatten)]
     Tool(Tool),
     /// The debugger for editors, which speaks the Debug Adapter Protocol on standard input and output
+    #[command(after_help = debug::DAP_EXAMPLES)]
     Dap,
     #[command(flatten)]
     Question(Question),
-    /// Print warpglass.h, with which a caching allocator marks its blocks for `check`
-    Header,
+    #[command(flatten)]
+    Resource(Resource),
     /// What a tool starts, with its own arguments, when the target is a module.
     #[command(name = LAUNCH_MODULE, hide = true, subcommand)]
     LaunchModule(Tool),
@@ -67,7 +72,7 @@ pub enum Command {
 /// A command that runs a target on the virtual GPU.
 #[derive(Subcommand)]
 pub enum Tool {
-    /// Run a program, a .cu source or a module on the virtual GPU, and explain any fault
+    /// Run a program, a .cu or .hip source or a module on the virtual GPU, and explain any fault
     #[command(after_help = RUN_EXAMPLES)]
     Run(RunOptions),
     /// Run it with every check in one pass: memory, races, uninitialised values and synchronisation
@@ -134,6 +139,16 @@ fn for_replay(argument: Arg) -> Arg {
         _ => argument,
     }
 }
+
+const EXAMPLES: &str = "\
+Examples:
+  warpglass check ./app
+  warpglass debug ./app
+  warpglass profile --html profile.html -- python train.py
+  warpglass explain 700
+
+It needs no GPU and no driver. For source lines, build with `nvcc -g -lineinfo` or `hipcc -g`.
+`warpglass help COMMAND` gives a command's options, examples and exit codes.";
 
 const RUN_EXAMPLES: &str = "\
 Examples:
@@ -218,7 +233,7 @@ pub struct RunOptions {
     /// Run this kernel from FILE (PTX, a cubin, a fat binary or a .cu source) instead; may be repeated
     #[arg(long, value_name = "KERNEL=FILE", value_parser = capture::replacement)]
     pub replace: Vec<(String, PathBuf)>,
-    /// A program, a .cu source, a capture or a module (PTX, cubin or fat binary), and then the program's arguments
+    /// A program, a .cu or .hip source, a capture or a module (such as PTX or a code object), and then the program's arguments
     #[arg(value_name = "TARGET", required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
     #[command(flatten)]
