@@ -4,83 +4,13 @@
 //! from one another share every subtree in which they agree. So a copy is free, and a join costs what the two differ
 //! by rather than what they hold.
 
+mod epoch;
+mod tree;
+
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use machine::cluster::Tiling;
-
-/// A thread of a block.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Seat(pub u16);
-
-impl Seat {
-    pub const BITS: u32 = 12;
-
-    #[inline]
-    pub fn new(warp: usize, lane: usize) -> Seat {
-        Seat((warp << 6 | lane) as u16)
-    }
-
-    #[inline]
-    pub fn warp(self) -> usize {
-        usize::from(self.0 >> 6)
-    }
-
-    #[inline]
-    pub fn lane(self) -> usize {
-        usize::from(self.0 & 63)
-    }
-}
-
-/// A task that touches memory. A chain is a series of tasks of which each follows the one before, as in a stream.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct TaskId {
-    pub chain: u32,
-    /// Counted from 1 in the order in which the machine's tasks start.
-    pub number: u64,
-}
-
-/// Who made an access, and when by the time of their block. A copy or set is one thread of one block.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Epoch {
-    pub task: TaskId,
-    pub block: u64,
-    pub seat: Seat,
-    pub time: u64,
-}
-
-/// No launch gets as far as a block whose index needs more bits.
-const BLOCK_BITS: u32 = 40;
-
-impl Epoch {
-    /// The epoch of a [transfer](super::transfers) that this thread starts in a channel, which is counted from 1.
-    pub fn through(self, channel: u32) -> Epoch {
-        Epoch { block: self.block | u64::from(channel) << BLOCK_BITS, ..self }
-    }
-
-    pub fn is_of_transfer(&self) -> bool {
-        self.block >> BLOCK_BITS != 0
-    }
-
-    /// The thread that started the transfer, or else this very one.
-    pub fn issuer(self) -> Epoch {
-        Epoch { block: self.block % (1 << BLOCK_BITS), ..self }
-    }
-
-    pub fn shares_cluster(&self, other: &Epoch, tiling: Tiling) -> bool {
-        let cluster = |epoch: &Epoch| tiling.seat_of(epoch.issuer().block).0;
-        self.task == other.task && cluster(self) == cluster(other)
-    }
-
-    #[inline]
-    pub fn shares_block(&self, other: &Epoch) -> bool {
-        self.task == other.task && self.block == other.block
-    }
-
-    pub fn shares_thread(&self, other: &Epoch) -> bool {
-        self.shares_block(other) && self.seat == other.seat
-    }
-}
+pub use self::epoch::{Epoch, Seat, TaskId};
+use self::tree::{Content, Node, join, without};
 
 /// Some of the threads of a block.
 #[derive(Clone, Copy)]
@@ -114,25 +44,6 @@ type Moment = (u64, u64);
 
 #[derive(Clone, Default)]
 pub struct Clock(Option<Arc<Node>>);
-
-/// A big-endian Patricia tree (Okasaki and Gill, "Fast Mergeable Integer Maps").
-struct Node {
-    /// The bits that all keys below have in common, above the lowest `free` ones.
-    prefix: Key,
-    free: u32,
-    content: Content,
-}
-
-enum Content {
-    Entry(Moment),
-    Fork {
-        sides: [Arc<Node>; 2],
-        id: u64,
-        /// The last fork that this one was found to include. At a grid barrier every block joins nearly the same two
-        /// trees, and this spares all but the first the walk.
-        includes: AtomicU64,
-    },
-}
 
 impl Clock {
     pub const EMPTY: Clock = Clock(None);
@@ -220,39 +131,6 @@ impl Clock {
 }
 
 impl Node {
-    fn fork(prefix: Key, free: u32, sides: [Arc<Node>; 2]) -> Arc<Node> {
-        static FORKS: AtomicU64 = AtomicU64::new(1);
-        let content = Content::Fork { sides, id: FORKS.fetch_add(1, Relaxed), includes: AtomicU64::new(0) };
-        Arc::new(Node { prefix, free, content })
-    }
-
-    fn spans(&self, key: Key) -> bool {
-        (self.prefix ^ key) >> self.free == 0
-    }
-
-    /// The side of a fork on which `key` would lie.
-    fn side(&self, key: Key) -> usize {
-        usize::from(key >> (self.free - 1) & 1 == 1)
-    }
-
-    /// The only subtree that can hold keys which differ from `key` in no more than the lowest `free` bits.
-    fn descend(&self, key: Key, free: u32) -> &Node {
-        let mut node = self;
-        while let Content::Fork { sides, .. } = &node.content
-            && node.free > free
-        {
-            node = &sides[node.side(key)];
-        }
-        node
-    }
-
-    fn get(&self, key: Key) -> Moment {
-        match self.descend(key, 0) {
-            &Node { prefix, content: Content::Entry(moment), .. } if prefix == key => moment,
-            _ => (0, 0),
-        }
-    }
-
     fn find_task(&self, wanted: &impl Fn(TaskId) -> bool) -> Option<TaskId> {
         match &self.content {
             Content::Fork { sides, .. } if self.free > CHAIN_SHIFT => {
@@ -267,147 +145,5 @@ impl Node {
     }
 }
 
-/// The result is one of the arguments whenever it equals one, and always the same of two that are equal, so that
-/// trees which were built apart come to share their nodes.
-fn join(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
-    if Arc::ptr_eq(a, b) {
-        return a.clone();
-    }
-    let (a, b) = if (a.free, Arc::as_ptr(a)) > (b.free, Arc::as_ptr(b)) { (a, b) } else { (b, a) };
-    if !a.spans(b.prefix) {
-        let free = Key::BITS - (a.prefix ^ b.prefix).leading_zeros();
-        let sides = if a.prefix < b.prefix { [a.clone(), b.clone()] } else { [b.clone(), a.clone()] };
-        return Node::fork(a.prefix >> free << free, free, sides);
-    }
-    match (&a.content, &b.content) {
-        (Content::Entry(first), Content::Entry(second)) => if first >= second { a } else { b }.clone(),
-        (
-            Content::Fork { sides: a_sides, id: a_id, includes: a_includes },
-            Content::Fork { sides: b_sides, id: b_id, includes: b_includes },
-        ) if a.free == b.free => {
-            if a_includes.load(Relaxed) == *b_id {
-                return a.clone();
-            } else if b_includes.load(Relaxed) == *a_id {
-                return b.clone();
-            }
-            let sides = [0, 1].map(|side| join(&a_sides[side], &b_sides[side]));
-            if are_same(&sides, a_sides) {
-                a_includes.store(*b_id, Relaxed);
-                a.clone()
-            } else if are_same(&sides, b_sides) {
-                b_includes.store(*a_id, Relaxed);
-                b.clone()
-            } else {
-                Node::fork(a.prefix, a.free, sides)
-            }
-        }
-        (Content::Fork { sides, .. }, _) => {
-            let side = a.side(b.prefix);
-            with_side(a, sides, side, join(&sides[side], b))
-        }
-        (Content::Entry(_), Content::Fork { .. }) => unreachable!("`a` is at least as wide as `b`"),
-    }
-}
-
-fn are_same(a: &[Arc<Node>; 2], b: &[Arc<Node>; 2]) -> bool {
-    a.iter().zip(b).all(|(a, b)| Arc::ptr_eq(a, b))
-}
-
-fn with_side(fork: &Arc<Node>, sides: &[Arc<Node>; 2], side: usize, new: Arc<Node>) -> Arc<Node> {
-    if Arc::ptr_eq(&new, &sides[side]) {
-        return fork.clone();
-    }
-    let kept = sides[1 - side].clone();
-    Node::fork(fork.prefix, fork.free, if side == 0 { [new, kept] } else { [kept, new] })
-}
-
-fn without(node: &Arc<Node>, prefix: Key, free: u32) -> Option<Arc<Node>> {
-    match &node.content {
-        Content::Fork { sides, .. } if node.free > free => {
-            let side = node.side(prefix);
-            let rest = without(&sides[side], prefix, free);
-            Some(rest.map_or_else(|| sides[1 - side].clone(), |rest| with_side(node, sides, side, rest)))
-        }
-        _ => ((node.prefix ^ prefix) >> free != 0).then(|| node.clone()),
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const TASK: TaskId = TaskId { chain: 3, number: 7 };
-
-    fn epoch(block: u64, warp: usize, lane: usize, time: u64) -> Epoch {
-        Epoch { task: TASK, block, seat: Seat::new(warp, lane), time }
-    }
-
-    fn of_blocks(blocks: impl Iterator<Item = u64>, time: u64) -> Clock {
-        let mut clock = Clock::EMPTY;
-        blocks.for_each(|block| clock.add_group(TASK, block, Group::Block, time));
-        clock
-    }
-
-    fn forks(node: &Arc<Node>, seen: &mut std::collections::HashSet<u64>) {
-        if let Content::Fork { sides, id, .. } = &node.content
-            && seen.insert(*id)
-        {
-            sides.iter().for_each(|side| forks(side, seen));
-        }
-    }
-
-    #[test]
-    fn an_entry_holds_only_its_own_group_before_its_time() {
-        let mut clock = Clock::EMPTY;
-        clock.add_group(TASK, 5, Group::Warp(1), 4);
-        clock.add_group(TASK, 5, Group::Thread(Seat::new(2, 63)), 9);
-        let held = [epoch(5, 1, 30, 3), epoch(5, 2, 63, 8)];
-        let others = [epoch(5, 1, 30, 4), epoch(5, 2, 62, 0), epoch(4, 1, 30, 0), epoch(5, 0, 1, 0)];
-        assert!(held.iter().all(|epoch| clock.has(epoch)));
-        assert!(!others.iter().any(|epoch| clock.has(epoch)));
-    }
-
-    #[test]
-    fn a_warp_is_judged_whole_unless_one_of_its_lanes_has_an_entry() {
-        let mut clock = of_blocks(0..4, 1);
-        clock.add_group(TASK, 5, Group::Warp(1), 4);
-        clock.add_group(TASK, 5, Group::Thread(Seat::new(2, 63)), 9);
-        let answers = [1, 2, 3].map(|warp| clock.has_warp(&epoch(5, warp, 0, 3)));
-        assert_eq!(answers, [Some(true), None, Some(false)]);
-    }
-
-    #[test]
-    fn a_join_takes_the_later_time_of_every_group() {
-        let clock = of_blocks((0..300).step_by(2), 2).joined(&of_blocks((0..300).step_by(3), 5));
-        for block in 0..300 {
-            let time = (0..9).take_while(|&time| clock.has(&epoch(block, 0, 0, time))).count();
-            assert_eq!(time, [5, 0, 2, 5, 2, 0][block as usize % 6], "block {block}");
-        }
-    }
-
-    #[test]
-    fn forgetting_a_block_leaves_the_others() {
-        let mut clock = of_blocks(0..9, 1);
-        clock.add_group(TASK, 4, Group::Warp(0), 1);
-        clock.forget_block(TASK.chain, 4);
-        assert!((0..9).all(|block| clock.has(&epoch(block, 0, 0, 0)) == (block != 4)));
-    }
-
-    #[test]
-    fn a_task_brings_the_earlier_ones_of_its_chain() {
-        let mut clock = of_blocks(0..2, 1);
-        assert!(!clock.has_task(TASK) && clock.find_task(|_| true).is_none());
-        clock.add_task(TASK);
-        assert_eq!([6, 7, 8].map(|number| clock.has_task(TaskId { number, ..TASK })), [true, true, false]);
-        assert_eq!(clock.find_task(|_| true), Some(TASK));
-    }
-
-    #[test]
-    fn a_clock_that_differs_by_one_entry_shares_all_but_one_path() {
-        let before = of_blocks(0..1023, 1);
-        let after = before.clone().joined(&of_blocks(500..501, 2));
-        let mut seen = Default::default();
-        [before, after].iter().for_each(|clock| forks(clock.0.as_ref().unwrap(), &mut seen));
-        assert_eq!(seen.len(), 1022 + 10);
-    }
-}
+mod tests;

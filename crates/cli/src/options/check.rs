@@ -8,6 +8,15 @@ use super::foreign::ForeignOptions;
 use super::output::{OutputOptions, Style};
 use super::selection::SelectionOptions;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  warpglass check ./app
+  warpglass check --leak-check full --sarif gpu.sarif --suppressions known.supp -- ctest
+  warpglass check --kernel-name softmax --launch-count 1 --sample-blocks 64 -- python train.py
+
+compute-sanitizer's other options are accepted; one that cannot be honoured says so.
+Exit codes are those of `run`: 66 if an error was found, and otherwise the program's own.";
+
 #[derive(Args)]
 #[command(next_help_heading = "What to check")]
 pub struct CheckOptions {
