@@ -89,11 +89,6 @@ impl<'a> Container<'a> {
         self.units.iter().flatten().chain(&self.prelinked)
     }
 
-    /// The architectures for which there is PTX, in ascending order. Nothing is decompressed.
-    pub fn ptx_architectures(&self) -> Vec<Architecture> {
-        architectures(self.units.iter().flatten(), Kind::Ptx)
-    }
-
     /// Whether a device of this compute capability (80 for sm_80) suits every source file. Nothing is
     /// decompressed, so a file without PTX is judged by its cubins, which may turn out to hold none.
     pub fn runs_on(&self, sm: u32) -> bool {

@@ -1,7 +1,7 @@
 //! Fat binaries, cubins and objects, as nvcc writes them.
 
 use testkit::Build;
-use warpglass_ptx::container::{Architecture, Container, ContainerError, Variant};
+use warpglass_ptx::container::{Architecture, Container, ContainerError};
 use warpglass_ptx::syntax::Module;
 
 use crate::source::PROGRAM;
@@ -40,7 +40,6 @@ fn a_device_gets_the_newest_ptx_that_it_runs() {
     let container = Container::from_bytes(&bytes).unwrap();
     let chosen = [80, 89, 90, 103, 120].map(|sm| target(&container, sm).unwrap());
     assert_eq!(chosen, ["sm_80", "sm_86", "sm_90a", "sm_100f", "sm_86"]);
-    assert_eq!(container.ptx_architectures()[2], Architecture { sm: 90, variant: Variant::Exact });
     assert_eq!([container.runs_on(75), container.runs_on(80)], [false, true]);
 
     let error = target(&container, 75).unwrap_err();
