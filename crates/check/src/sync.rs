@@ -246,12 +246,7 @@ fn line_of(at: &At<'_>, thread: &Thread) -> String {
 /// Such as "0-3, 8", or the mask itself if that is shorter.
 fn list(lanes: Mask) -> String {
     const MOST_RUNS: usize = 3;
-    let all: Vec<usize> = lanes.into_iter().collect();
-    let run = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs: Vec<String> = all.chunk_by(|a, b| a + 1 == *b).map(run).collect();
+    let runs = report::numbers::runs(lanes);
     if runs.len() <= MOST_RUNS { runs.join(", ") } else { format!("{lanes:?}") }
 }
 

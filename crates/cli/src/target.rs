@@ -3,7 +3,6 @@
 use std::env;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use object::elf::{EM_AMDGPU, EM_CUDA, PT_INTERP};
@@ -103,12 +102,10 @@ pub fn check_startable(path: &Path) -> Result<(), Fatal> {
 
 /// The file that starting a program would run, for a command that starts it only later.
 pub fn find(program: &Path) -> Result<PathBuf, Fatal> {
-    let is_executable =
-        |path: &PathBuf| path.metadata().is_ok_and(|about| about.is_file() && about.mode() & 0o111 != 0);
     let folders = env::var_os("PATH").filter(|_| !has_folder(program)).unwrap_or_default();
     // As in gdb, a bare name may also be a file in the current folder.
     let mut candidates = env::split_paths(&folders).chain([".".into()]).map(|folder| folder.join(program));
-    candidates.find(is_executable).ok_or_else(|| {
+    candidates.find(|path| crate::installed::is_program(path)).ok_or_else(|| {
         let error = if program.exists() { libc::EACCES } else { libc::ENOENT };
         not_started(program, &io::Error::from_raw_os_error(error))
     })

@@ -23,6 +23,6 @@ pub use build::{Build, cargo_program};
 pub use cmake::cmake_project;
 pub use conversation::Conversation;
 pub use hip::{AMD_TARGETS, HipProgram};
-pub use outcome::Outcome;
+pub use outcome::{Outcome, files_in};
 pub use run::{HANG_GUARD, Run, output_guarded, separate_virtual_gpu, warpglass};
-pub use source::{fault_line, fault_lines, fault_lines_named, line_containing, repository};
+pub use source::{expected_kind, fault_line, fault_lines, fault_lines_named, line_containing, repository};

@@ -1,6 +1,7 @@
 //! What a run under Warpglass left behind, and the usual assertions on it.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use serde_json::Value;
@@ -98,6 +99,14 @@ impl Outcome {
         assert!(self.stderr.contains(text), "expected standard error to hold {text:?}\n{self}");
         self
     }
+}
+
+/// What a run left in a folder, in order.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().expect("the folder exists");
+    let mut paths = Vec::from_iter(entries.map(|entry| entry.expect("the folder can be read").path()));
+    paths.sort();
+    paths
 }
 
 fn elements(array: &Value) -> impl Iterator<Item = &Value> {

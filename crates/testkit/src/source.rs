@@ -26,6 +26,13 @@ fn only(lines: &[u64], source: &str, what: &str) -> u64 {
     lines[0]
 }
 
+/// The kind of finding that a case names on its first line.
+pub fn expected_kind(source: &str) -> String {
+    let text = read(Path::new(source));
+    let kind = text.lines().next().and_then(|line| line.strip_prefix("// expect: "));
+    kind.unwrap_or_else(|| panic!("{source} does not begin with `// expect: KIND`")).into()
+}
+
 /// Every line with a `// FAULT` mark.
 pub fn fault_lines(source: &str) -> Vec<u64> {
     lines_where(source, |line| line.contains("// FAULT"))

@@ -73,25 +73,10 @@ pub fn run(kernel: &Kernel, seed: u64) -> (Vec<Event>, Vec<Finding>) {
     let memory = machine.memory().allocate(Kind::Device, MEMORY as u64, 0, Origin::Variable("memory".into()));
     let (base, domain, mut tasks) = (memory.unwrap().base.0, Domain::new(0), Vec::new());
     for index in 0..LAUNCHES as u64 {
-        let launch = Launch {
-            kernel: code.clone(),
-            grid: Dim3::new(BLOCKS as u32 + u32::from(kernel.is_large), 1, 1),
-            block: Dim3::new(BLOCK as u32, 1, 1),
-            dynamic_shared: 0,
-            arguments: [base, index].into_iter().flat_map(u64::to_le_bytes).collect(),
-            stack_limit: 1024,
-            cooperative: false,
-            cluster: None,
-            starts_early: false,
-            multiprocessors: 1,
-            resident_blocks: BLOCKS as u32,
-            origin: Arc::new([]),
-            launched_by: None,
-            filtered_out: false,
-            meter: None,
-            limiter: machine::occupancy::Limiter::Blocks,
-            marks: Default::default(),
-        };
+        let grid = Dim3::new(BLOCKS as u32 + u32::from(kernel.is_large), 1, 1);
+        let arguments = [base, index].into_iter().flat_map(u64::to_le_bytes).collect();
+        let plain = Launch::plain(code.clone(), grid, Dim3::new(BLOCK as u32, 1, 1), arguments);
+        let launch = Launch { resident_blocks: BLOCKS as u32, ..plain };
         let after = tasks.last().filter(|_| kernel.is_serial);
         tasks.push(machine.submit(&domain, Work::Launch(Arc::new(launch)), after));
     }

@@ -6,7 +6,8 @@ use report::protocol::Focus;
 use report::text::Sources;
 
 use super::interleave::SourceComments;
-use super::list::{architectures, heading};
+use super::list::heading;
+use super::no_machine_code;
 use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::gpu_code::Surveyed;
@@ -45,19 +46,11 @@ pub fn print(
             }
         }
     }
-    if has_printed { Ok(()) } else { Err(refusal.unwrap_or_else(|| no_code_object(modules, focus))) }
+    let remedy = "build it with that --offload-arch, and link it if it was built with -fgpu-rdc";
+    if has_printed { Ok(()) } else { Err(refusal.unwrap_or_else(|| no_machine_code(modules, focus, remedy))) }
 }
 
 fn is_wanted(image: &Image, focus: &Focus) -> bool {
     let same = |gpu: &String| gpu.split(':').next() == image.architecture.split(':').next();
     image.kind == ImageKind::Hsaco && focus.gpu.as_ref().is_none_or(same)
-}
-
-fn no_code_object(modules: &[Surveyed<'_>], focus: &Focus) -> Failure {
-    let held = architectures(modules.iter().flat_map(|surveyed| &surveyed.module.images));
-    let wanted = focus.gpu.as_ref().map(|gpu| format!(" for {gpu}")).unwrap_or_default();
-    Failure::new(
-        format!("there is no machine code{wanted}; the file has {held}"),
-        "build it with that --offload-arch, and link it if it was built with -fgpu-rdc",
-    )
 }

@@ -67,6 +67,12 @@ pub fn inspect(options: &InspectOptions, answer: &mut Answer) -> Result<u8, Fata
     inventory.damage().map_or(Ok(0), |failure| Err(failure.into()))
 }
 
+fn no_machine_code(modules: &[Surveyed<'_>], focus: &Focus, remedy: &str) -> Failure {
+    let held = architectures(modules.iter().flat_map(|surveyed| &surveyed.module.images));
+    let wanted = focus.gpu.as_ref().map(|gpu| format!(" for {gpu}")).unwrap_or_default();
+    Failure::new(format!("there is no machine code{wanted}; the file has {held}"), remedy)
+}
+
 impl<'a> Inventory<'a> {
     fn take(engine: &Engine, path: &Path, bytes: &'a [u8], focus: &Focus) -> Result<Self, Failure> {
         let file = path.display().to_string();

@@ -10,7 +10,8 @@ use report::protocol::Focus;
 use report::text::Sources;
 
 use super::interleave::SourceComments;
-use super::list::{architectures, heading};
+use super::list::heading;
+use super::no_machine_code;
 use crate::answer::Answer;
 use crate::engine::Engine;
 use crate::gpu_code::Surveyed;
@@ -34,7 +35,8 @@ pub fn print(
         .filter(|(.., image)| is_wanted(image, focus))
         .collect();
     if cubins.is_empty() {
-        return Err(no_machine_code(modules, focus));
+        let remedy = "build it with `-arch=sm_XX`, or assemble its PTX with `ptxas -arch=sm_XX`";
+        return Err(no_machine_code(modules, focus, remedy));
     }
     let nvdisasm = installed::cuda_tool("nvdisasm", Path::new("/")).ok_or_else(|| {
         Failure::new(
@@ -62,15 +64,6 @@ fn is_wanted(image: &Image, focus: &Focus) -> bool {
     let same =
         |gpu: &String| gpu.trim_end_matches(['a', 'f']) == image.architecture.trim_end_matches(['a', 'f']);
     image.kind == ImageKind::Cubin && focus.gpu.as_ref().is_none_or(same)
-}
-
-fn no_machine_code(modules: &[Surveyed<'_>], focus: &Focus) -> Failure {
-    let held = architectures(modules.iter().flat_map(|surveyed| &surveyed.module.images));
-    let wanted = focus.gpu.as_ref().map(|gpu| format!(" for {gpu}")).unwrap_or_default();
-    Failure::new(
-        format!("there is no machine code{wanted}; the file has {held}"),
-        "build it with `-arch=sm_XX`, or assemble its PTX with `ptxas -arch=sm_XX`",
-    )
 }
 
 fn disassemble(nvdisasm: &Path, cubin: &[u8]) -> io::Result<String> {

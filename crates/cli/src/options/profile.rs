@@ -1,6 +1,5 @@
 //! The options that say what `profile` collects and shows.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use clap::builder::TypedValueParser;
@@ -10,6 +9,7 @@ use report::text::{self, Grouping};
 
 use super::file_name;
 use super::selection::LaunchFilter;
+use crate::installed;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -111,9 +111,7 @@ impl ProfileOptions {
 
 /// Nsight Compute's `--csv` takes no value, so what follows it may be the user's program.
 fn not_a_program(path: PathBuf) -> Result<PathBuf, &'static str> {
-    let is_executable =
-        path.metadata().is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0);
-    if is_executable && path.extension().is_none_or(|extension| extension != "csv") {
+    if installed::is_program(&path) && path.extension().is_none_or(|extension| extension != "csv") {
         return Err("that is a program; name the file to write, as in --csv profile.csv");
     }
     Ok(path)

@@ -2,16 +2,14 @@
 
 use std::fs;
 
-use testkit::{AMD_TARGETS, Build, HipProgram, Run, repository};
+use testkit::{AMD_TARGETS, Build, Run, repository};
+
+use crate::hip::everywhere;
 
 const ARITHMETIC: &str = "tests/programs/amd/arithmetic.hip";
 const WAVES: &str = "tests/programs/amd/waves.hip";
 const MODES: &str = "tests/programs/amd/modes.hip";
 const MISTAKES: &str = "tests/programs/amd/mistakes.hip";
-
-fn everywhere(source: &str) -> Vec<HipProgram> {
-    HipProgram::all(source, |build| build.cuda_as_hip().flag("-g"))
-}
 
 /// The lines of [`MISTAKES`] that end with a comment of this name.
 fn marked(name: &str) -> Vec<u64> {

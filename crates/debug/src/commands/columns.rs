@@ -66,11 +66,6 @@ impl Columns {
 
 /// Numbers in rising order, as `0-3,7`.
 pub(super) fn ranges(numbers: impl IntoIterator<Item = usize>) -> String {
-    let numbers: Vec<usize> = numbers.into_iter().collect();
-    let range = |run: &[usize]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let runs: Vec<String> = numbers.chunk_by(|a, b| a + 1 == *b).map(range).collect();
+    let runs = report::numbers::runs(numbers);
     if runs.is_empty() { "none".into() } else { runs.join(",") }
 }

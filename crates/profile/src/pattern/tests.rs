@@ -1,3 +1,5 @@
+//! The counts of one request, for patterns of addresses.
+
 use std::collections::BTreeSet;
 
 use machine::fault::Access;

@@ -2,14 +2,13 @@
 
 use std::fs;
 
-use testkit::{Build, Run, fault_lines, repository};
+use testkit::{Build, Run, expected_kind, fault_lines, repository};
 
 use super::DEBUG_INFO;
 
 fn finds_the_mistake_and_passes_the_fix(name: &str) {
     let source = format!("tests/cases/{name}.cu");
-    let text = fs::read_to_string(repository().join(&source)).unwrap();
-    let kind = text.lines().next().and_then(|line| line.strip_prefix("// expect: ")).unwrap();
+    let kind = &expected_kind(&source);
     for build in DEBUG_INFO.map(|flag| Build::nvcc(&source).flag(flag)) {
         Run::check(build.compile()).finish().assert_names(kind, &fault_lines(&source));
         let fixed = Run::check(build.flag("-DFIXED").compile()).finish();

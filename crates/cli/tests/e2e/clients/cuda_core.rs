@@ -1,3 +1,5 @@
+//! Programs that use cuda.core.
+
 use super::{debug_python, instructions_on, line_in_string, python};
 
 const APP: &str = "tests/programs/clients/with_cuda_core.py";

@@ -1,3 +1,5 @@
+//! Programs that use CuPy.
+
 use testkit::line_containing;
 
 use super::{debug_python, instructions_on, line_in_string, python};

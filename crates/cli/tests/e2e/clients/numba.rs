@@ -1,3 +1,5 @@
+//! Programs that use numba-cuda.
+
 use std::process::Command;
 
 use testkit::{Outcome, line_containing, output_guarded, repository, warpglass};

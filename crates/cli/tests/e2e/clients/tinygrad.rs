@@ -1,3 +1,5 @@
+//! Programs that use tinygrad.
+
 use testkit::{Outcome, output_guarded};
 
 use super::{debug_python, nvrtc, python};

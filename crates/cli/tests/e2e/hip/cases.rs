@@ -1,8 +1,6 @@
 //! The realistic programs in `tests/cases`, as HIP.
 
-use std::fs;
-
-use testkit::{fault_lines, repository};
+use testkit::{expected_kind, fault_lines};
 
 use super::everywhere;
 
@@ -10,8 +8,7 @@ const CASES: &str = "tests/programs/hip/cases.hip";
 
 fn finds_the_mistake_and_passes_the_fix(name: &str) {
     let source = format!("tests/cases/{name}.cu");
-    let text = fs::read_to_string(repository().join(&source)).unwrap();
-    let kind = text.lines().next().and_then(|line| line.strip_prefix("// expect: ")).unwrap();
+    let kind = &expected_kind(&source);
     for program in everywhere(CASES) {
         program.under("check").arg(name).finish().assert_names(kind, &fault_lines(&source));
         program.under("check").args([name, "fixed"]).finish().assert_ok();

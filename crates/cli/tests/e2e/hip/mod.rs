@@ -7,17 +7,16 @@ mod forwarding;
 mod programs;
 mod runtime;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use testkit::{Build, HipProgram};
+use testkit::{Build, HipProgram, files_in};
 
 const SCALE: &str = "tests/programs/hip/scale.hip";
 /// What that program prints: the last of 1 to 4, multiplied by 10 twice.
 const SCALED: &str = "400 after 2 launches: hipSuccess\n";
 
 /// A source, which may use CUDA's names, with line information for every compiler and target.
-fn everywhere(source: &str) -> Vec<HipProgram> {
+pub fn everywhere(source: &str) -> Vec<HipProgram> {
     HipProgram::all(source, |build| build.cuda_as_hip().flag("-g"))
 }
 
@@ -28,10 +27,4 @@ fn scale() -> PathBuf {
 /// A bundle with the kernel of [`SCALE`], edited to add 1.
 fn edited_scale() -> PathBuf {
     Build::hipcc(SCALE).flags(["--genco", "-DBIAS=1"]).compile()
-}
-
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
-    paths.sort();
-    paths
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
-use testkit::{Build, toolchain};
+use testkit::{Build, files_in, toolchain};
 
-use super::{RUNTIME, Trace, calls_in, entries, runtime_program, sub_test, traced};
+use super::{RUNTIME, Trace, calls_in, runtime_program, sub_test, traced};
 
 fn events(trace: &Trace) -> Vec<Value> {
     let timeline: Value = serde_json::from_str(&trace.text("timeline.json")).unwrap();
@@ -20,7 +20,7 @@ fn count(calls: &[Value], function: &str) -> usize {
 }
 
 fn file_names(folder: &Path) -> Vec<String> {
-    entries(folder).iter().map(|path| path.file_name().unwrap().to_string_lossy().into()).collect()
+    files_in(folder).iter().map(|path| path.file_name().unwrap().to_string_lossy().into()).collect()
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_files_are_whole_even_if_warpglass_is_killed_too() {
     command.env("TMPDIR", scratch.path()).arg("trace").arg("--out").arg(&out);
     let output = testkit::output_guarded(command.arg(runtime_program().compile()).arg("all_killed"));
     assert_eq!(output.status.code(), None);
-    let folder = &entries(&out)[0];
+    let folder = &files_in(&out)[0];
     assert_eq!(count(&calls_in(folder), "cudaGetDevice"), 3000);
     let timeline: Value = serde_json::from_slice(&fs::read(folder.join("timeline.json")).unwrap()).unwrap();
     assert!(timeline["traceEvents"].as_array().unwrap().len() > 3000);
@@ -91,7 +91,7 @@ fn the_files_are_whole_even_if_warpglass_is_killed_too() {
 fn a_forked_child_gets_its_own_folder_with_the_modules() {
     let trace = Trace::of(sub_test("forks"));
     trace.outcome.assert_code(0).assert_says("2 folders");
-    let folders = entries(trace.out.path());
+    let folders = files_in(trace.out.path());
     let counts = BTreeSet::from_iter(folders.iter().map(|folder| count(&calls_in(folder), "cudaGetDevice")));
     assert_eq!(counts, [3, 5].into());
     assert_eq!(file_names(&folders[0]), file_names(&folders[1]));
@@ -102,7 +102,7 @@ fn only_the_processes_of_a_script_that_make_calls_get_folders() {
     let script = traced("sh").args(["-c", "cd / && \"$0\" mistakes; ls >/dev/null; \"$0\" decoded; exit 7"]);
     let trace = Trace::of(script.arg(Build::clang(RUNTIME).compile()));
     trace.outcome.assert_code(7);
-    assert_eq!(entries(trace.out.path()).len(), 2);
+    assert_eq!(files_in(trace.out.path()).len(), 2);
 }
 
 #[test]
@@ -111,10 +111,10 @@ fn the_folder_is_created_and_an_earlier_run_is_left_alone() {
     let out = scratch.path().join("new/traces");
     let run = |name| _ = sub_test(name).options(["--out".as_ref(), out.as_path()]).finish().assert_code(0);
     run("mistakes");
-    let first = entries(&out).remove(0);
+    let first = files_in(&out).remove(0);
     let before = calls_in(&first);
     run("decoded");
-    assert_eq!((entries(&out).len(), calls_in(&first)), (2, before));
+    assert_eq!((files_in(&out).len(), calls_in(&first)), (2, before));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tempfile::TempDir;
-use testkit::{Build, Outcome, Run};
+use testkit::{Build, Outcome, Run, files_in};
 
 const RUNTIME: &str = "tests/programs/trace/runtime.cu";
 
@@ -42,7 +42,9 @@ impl Trace {
 
     #[track_caller]
     fn folder(&self) -> PathBuf {
-        let [folder] = &entries(self.out.path())[..] else { panic!("expected one folder\n{}", self.outcome) };
+        let [folder] = &files_in(self.out.path())[..] else {
+            panic!("expected one folder\n{}", self.outcome)
+        };
         folder.clone()
     }
 
@@ -73,12 +75,6 @@ impl Trace {
     fn arguments(&self, function: &str) -> Value {
         self.calls_of(function)[0]["args"].clone()
     }
-}
-
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::from_iter(fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
-    paths.sort();
-    paths
 }
 
 fn calls_in(folder: &Path) -> Vec<Value> {
