@@ -84,8 +84,7 @@ impl Machine {
 
     fn run(&self, home: &Home, script: &str) -> Outcome {
         let mut bash = home.command(&format!("exec 2>&1\n{script}"));
-        // pip's nvcc does not look where its runtime is.
-        bash.envs(self.stand_ins.clone()).env("LIBRARY_PATH", toolchain::cuda13().join("lib"));
+        bash.envs(self.stand_ins.clone());
         bash.env(
             "LD_LIBRARY_PATH",
             if script.contains("--driver system") { self.driver.path() } else { Path::new("") },
