@@ -122,7 +122,7 @@ impl BlockObserver for BlockCheck {
 
     fn load(&mut self, at: &At<'_>, loads: &Loads<'_>) {
         if self.sync.follows_loads() || !self.races.load(at, loads) {
-            for load in loads.loads {
+            for load in loads.loads.iter() {
                 loads.alone(at, load, |at, access| self.access(at, access, &mut |_| Mask::NONE));
             }
         }
@@ -133,8 +133,8 @@ impl BlockObserver for BlockCheck {
     }
 
     fn synchronise(&mut self, at: &At<'_>, event: Synchronisation) {
-        self.races.synchronise(at, event);
-        if self.launch.checks.synchronization {
+        self.races.synchronise(at, &event);
+        if self.launch.checks.synchronization && self.sync.needs(&event) {
             self.sync.synchronise(&self.launch.findings, at, event);
         }
     }

@@ -65,6 +65,12 @@ impl BlockSync {
         }
     }
 
+    /// Whether [`BlockSync::synchronise`] could do anything with an event.
+    #[inline]
+    pub fn needs(&self, event: &Synchronisation) -> bool {
+        !self.bypasses.is_empty() || matches!(event, Synchronisation::Object { .. })
+    }
+
     pub fn synchronise(&mut self, findings: &Findings, at: &At<'_>, event: Synchronisation) {
         match event {
             // Another block can complete a phase, and this one would not hear of that.

@@ -17,3 +17,7 @@ mod trace;
 mod watch;
 
 pub mod launcher;
+
+/// What a host thread allocates for a task, a worker frees. The C library's allocator takes a lock for each of those.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

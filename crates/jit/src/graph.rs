@@ -2,7 +2,7 @@
 
 use iced_x86::Code;
 use machine::memory::Class;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::session::Leave;
@@ -170,6 +170,8 @@ pub enum Step {
 pub struct Graph {
     pub steps: Vec<Step>,
     pub pool: Vec<Words>,
+    /// Terms of sums that are known to be the same in every lane.
+    pub uniform_terms: FxHashSet<Node>,
     constants: FxHashMap<Words, Node>,
     operations: FxHashMap<Operation, Node>,
 }

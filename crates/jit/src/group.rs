@@ -6,7 +6,7 @@ use iced_x86::Code::{self, *};
 
 use lanes::float::Rounding;
 
-use crate::graph::{Form, Graph, Node};
+use crate::graph::{Form, Graph, Node, Operation, Step};
 
 /// The `f32` that every [loose](Value::with_canonical_nan) NaN stands for.
 pub const CANONICAL_NAN: u32 = 0x7fff_ffff;
@@ -63,6 +63,7 @@ pub enum Comparison {
 pub struct Group<'g>(pub(crate) &'g mut Graph);
 
 const PLAIN: Form = Form::Plain(None);
+const ADD: [Code; 2] = [VEX_Vpaddd_ymm_ymm_ymmm256, VEX_Vpaddq_ymm_ymm_ymmm256];
 
 /// The byte that asks an instruction for a rounding.
 fn control(rounding: Rounding) -> u8 {
@@ -86,7 +87,7 @@ macro_rules! direct {
 
 impl Group<'_> {
     direct! {
-        add(a, b) = VEX_Vpaddd_ymm_ymm_ymmm256 | VEX_Vpaddq_ymm_ymm_ymmm256, Form::Commuting;
+
         sub(a, b) = VEX_Vpsubd_ymm_ymm_ymmm256 | VEX_Vpsubq_ymm_ymm_ymmm256, PLAIN;
         and(a, b) = VEX_Vpand_ymm_ymm_ymmm256 | VEX_Vpand_ymm_ymm_ymmm256, Form::Commuting;
         or(a, b) = VEX_Vpor_ymm_ymm_ymmm256 | VEX_Vpor_ymm_ymm_ymmm256, Form::Commuting;
@@ -106,6 +107,25 @@ impl Group<'_> {
         float_lesser(a, b) = VEX_Vminps_ymm_ymm_ymmm256 | VEX_Vminpd_ymm_ymm_ymmm256, PLAIN;
         /// `a` if it is greater than `b`, and otherwise `b`.
         float_greater(a, b) = VEX_Vmaxps_ymm_ymm_ymmm256 | VEX_Vmaxpd_ymm_ymm_ymmm256, PLAIN;
+    }
+
+    pub fn add(&mut self, a: Value, b: Value) -> Value {
+        let is_one_vector = |term: &Value| term.uniform && term.parts[0] == term.parts[1];
+        self.0.uniform_terms.extend([a, b].into_iter().filter(is_one_vector).map(|term| term.parts[0]));
+        self.each(ADD, Form::Commuting, [a, b])
+    }
+
+    /// A sum's term that is the same in every lane, and its other term.
+    pub(crate) fn split_sum(&self, sum: Value) -> Option<(Node, Value)> {
+        let split = |part: Node| match self.0.step(part) {
+            Step::Compute(Operation { code, sources, .. }) if *code == ADD[usize::from(sum.wide)] => {
+                let uniform = sources.iter().position(|term| self.0.uniform_terms.contains(term))?;
+                Some((sources[uniform], sources[1 - uniform]))
+            }
+            _ => None,
+        };
+        let [(uniform, first), (same, last)] = [split(sum.parts[0])?, split(sum.parts[1])?];
+        (uniform == same).then_some((uniform, Value { parts: [first, last], ..sum }))
     }
 
     pub fn constant(&mut self, bits: u64, wide: bool) -> Value {

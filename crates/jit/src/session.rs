@@ -128,7 +128,12 @@ impl Session {
         if let Some(panic) = state.panic {
             resume_unwind(panic);
         }
-        let leave = [Leave::At, Leave::Before, Leave::Surprised, Leave::Interrupted][outcome as usize % 4];
+        let leave = match outcome % 4 {
+            0 => Leave::At,
+            1 => Leave::Before,
+            2 => Leave::Surprised,
+            _ => Leave::Interrupted,
+        };
         Stop { leave, pc: outcome >> 2, executed: bias.wrapping_add((outcome >> 2).into()) }
     }
 }

@@ -34,22 +34,41 @@ pub struct Batch<'b> {
 /// An access that the running lanes are about to make.
 pub struct Announced<'b> {
     pub pc: u32,
+    /// Its place among the batch's [origins](Batch::origins).
+    pub origin: usize,
     /// The address of lane 0, whether or not it is running.
     pub first: u64,
-    /// The bytes from there to each lane's. While the function lives, these stay as they are and where they are.
+    /// The bytes from there to each lane's.
     pub offsets: &'b Row<i32>,
     /// The bytes from each lane to the next, if those are all the same.
     pub stride: Option<i32>,
 }
 
 impl<'b> Batch<'b> {
+    /// Batches that agree in this differ only by their origins, for as long as the function lives.
+    #[inline(always)]
+    pub fn identity(self) -> usize {
+        self.members.as_ptr().addr()
+    }
+
+    /// Each access lies at a fixed distance from one of these addresses, in the object of all that share it.
+    #[inline(always)]
+    pub fn origins(self) -> &'b [u64] {
+        self.origins
+    }
+
+    /// There is always one with the index 0.
+    #[inline(always)]
+    pub fn access(self, index: usize) -> Announced<'b> {
+        let Member { pc, pointer, offset, wide, ref pattern, stride } = self.members[index];
+        let first = self.origins[usize::from(pointer)].wrapping_add_signed(offset);
+        let first = if wide { first } else { i64::from(first as i32) as u64 };
+        Announced { pc, origin: pointer.into(), first, offsets: &pattern.0, stride }
+    }
+
     #[inline(always)]
     pub fn accesses(self) -> impl Iterator<Item = Announced<'b>> {
-        self.members.iter().map(move |member| {
-            let first = self.origins[usize::from(member.pointer)].wrapping_add_signed(member.offset);
-            let first = if member.wide { first } else { i64::from(first as i32) as u64 };
-            Announced { pc: member.pc, first, offsets: &member.pattern.0, stride: member.stride }
-        })
+        (0..self.members.len()).map(move |index| self.access(index))
     }
 }
 

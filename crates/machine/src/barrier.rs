@@ -68,7 +68,11 @@ struct Barrier {
 
 /// Masks here are sets of warps.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(crate) struct Barriers([Barrier; Arrival::BARRIERS as usize]);
+pub(crate) struct Barriers {
+    each: [Barrier; Arrival::BARRIERS as usize],
+    /// How many have arrivals.
+    busy: u32,
+}
 
 /// The warps that a completed barrier lets go.
 pub(crate) struct Release {
@@ -79,7 +83,8 @@ pub(crate) struct Release {
 
 impl Barriers {
     pub fn arrive(&mut self, warp: usize, arrival: Arrival, live: Mask) -> Option<Release> {
-        let barrier = &mut self.0[arrival.barrier as usize];
+        let barrier = &mut self.each[arrival.barrier as usize];
+        self.busy += u32::from(barrier.arrived == 0);
         barrier.arrived += 1;
         barrier.tally.threads += arrival.tally.threads;
         barrier.tally.votes += arrival.tally.votes;
@@ -88,29 +93,31 @@ impl Barriers {
         }
         // Exited warps are never waited for, however many warps the barrier names.
         (barrier.arrived >= arrival.warps.unwrap_or(live.count()) || barrier.waiting == live)
-            .then(|| barrier.open(arrival.barrier))
+            .then(|| self.open(arrival.barrier))
     }
 
     pub fn are_idle(&self) -> bool {
-        self.0.iter().all(|barrier| barrier.arrived == 0)
+        self.busy == 0
     }
 
     /// Those at which any warp has arrived.
     pub fn state(&self) -> Vec<BarrierState> {
         let state = |(number, &Barrier { arrived, waiting, .. })| BarrierState { number, arrived, waiting };
-        (0..).zip(&self.0).map(state).filter(|barrier| barrier.arrived > 0).collect()
+        (0..).zip(&self.each).map(state).filter(|barrier| barrier.arrived > 0).collect()
     }
 
     /// Opens the barrier, if any, that was waiting only for warps that have now exited.
     pub fn after_exit(&mut self, live: Mask) -> Option<Release> {
-        let mut barriers = (0..).zip(&mut self.0).filter(|_| !live.is_empty());
-        barriers.find(|(_, barrier)| barrier.waiting == live).map(|(number, barrier)| barrier.open(number))
+        if live.is_empty() || self.are_idle() {
+            return None;
+        }
+        let number = self.each.iter().position(|barrier| barrier.waiting == live)?;
+        Some(self.open(number as u32))
     }
-}
 
-impl Barrier {
     fn open(&mut self, number: u32) -> Release {
-        let Barrier { waiting, tally, .. } = std::mem::take(self);
+        let Barrier { waiting, tally, .. } = std::mem::take(&mut self.each[number as usize]);
+        self.busy -= 1;
         Release { barrier: number, warps: waiting, tally }
     }
 }

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-const WORDS: usize = 16;
+use crate::pattern::Extent;
+
+const WORDS: usize = 64;
 const PAGE_BITS: u64 = 64 * WORDS as u64;
 
 type Page = [u64; WORDS];
@@ -23,9 +25,16 @@ impl Footprint {
         Footprint { shift: element_size.trailing_zeros(), ..Footprint::default() }
     }
 
+    #[inline(always)]
+    pub fn add_extents(&mut self, origin: u64, extents: &[Extent]) {
+        for extent in extents {
+            self.add(origin.wrapping_add_signed(extent.start), extent.bytes);
+        }
+    }
+
     /// Adds whole elements.
     #[inline(always)]
-    pub fn add(&mut self, address: u64, bytes: u32) {
+    fn add(&mut self, address: u64, bytes: u32) {
         let (mut element, mut left) = (address >> self.shift, u64::from(bytes >> self.shift));
         while left > 0 {
             let count = left.min(64 - element % 64);

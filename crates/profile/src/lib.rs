@@ -2,6 +2,7 @@
 
 mod device;
 mod footprint;
+mod habit;
 mod meter;
 mod model;
 mod pattern;

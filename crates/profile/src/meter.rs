@@ -4,16 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use lanes::Mask;
-use machine::fault::Space;
-use machine::meter::{LaunchMeter, Likeness, Meter, Request};
+
+use machine::meter::{Batch, LaunchMeter, Meter, Request};
 use machine::{Kernel, Launch, Running};
 use parking_lot::Mutex;
 use report::profile::{self, Section};
 
+use crate::habit::{Habit, MOST_FORMS};
 use crate::model::{Model, Shape};
 use crate::profiler::{Profiler, warps_per_block};
 use crate::recorder::{Measured, Recorder};
 use crate::sample::{Plan, Sample};
+use crate::site::Site;
 use crate::tally::Tally;
 use crate::{Device, Geometry, totals};
 
@@ -63,6 +65,7 @@ impl LaunchMeter for Measurement {
 
     fn end(&self, running: &Running, is_complete: bool) {
         let mut tallies = std::mem::take(&mut *self.tallies.lock());
+        tallies.iter_mut().for_each(Tally::settle);
         let Some(mut tally) = tallies.pop() else { return };
         tallies.into_iter().for_each(|other| tally.absorb(other));
         let subject = self.profiler.subject(&running.launch.kernel);
@@ -93,6 +96,40 @@ struct Turn {
 }
 
 impl Turn {
+    /// Gives the request's site, and the origin of its pattern.
+    #[inline(always)]
+    fn count(
+        &mut self,
+        warp: u32,
+        instruction: u32,
+        request: &Request<'_>,
+        geometry: Geometry,
+    ) -> (&Site, u64) {
+        let site = self.tally.site(instruction, request);
+        let origin = site.count(request, self.block, warp, geometry);
+        if let Some(recorder) = &mut self.recorder {
+            record(recorder, &*self.kernel, (warp, instruction), site.measured(origin, geometry));
+        }
+        (site, origin)
+    }
+
+    /// Counts the requests of a batch one by one, and makes a habit of it unless the one at `known` describes it.
+    #[inline(never)]
+    fn count_each(&mut self, warp: u32, batch: &Batch<'_>, known: Option<usize>, geometry: Geometry) {
+        let (index, turn) = (batch.instruction as usize, (self.block, warp));
+        let is_new = known.is_none() && self.tally.habits[index].len() < MOST_FORMS;
+        let mut habit = is_new.then(|| Habit::new(batch, turn));
+        (batch.each)(&mut |instruction, origin, request| {
+            let counted = self.count(warp, instruction, request, geometry);
+            if let Some(habit) = &mut habit {
+                habit.learn((instruction, origin), counted, geometry);
+            }
+        });
+        let habits = &mut self.tally.habits[index];
+        known.inspect(|&known| habits[known].renew(batch, turn));
+        habits.extend(habit);
+    }
+
     fn leave_block(&mut self) {
         if let Some(recorder) = self.recorder.take() {
             let place = recorder.place;
@@ -130,29 +167,22 @@ impl Meter for Turn {
     }
 
     fn access(&mut self, warp: u32, instruction: u32, request: &Request<'_>) {
+        if let Some(geometry) = self.geometry {
+            self.count(warp, instruction, request, geometry);
+        }
+    }
+
+    fn access_together(&mut self, warp: u32, batch: &Batch<'_>) {
         let Some(geometry) = self.geometry else { return };
-        let site = self.tally.site(instruction, request);
-        let origin = site.count(request, self.block, warp, geometry);
-        if let Some(recorder) = &mut self.recorder {
-            record(recorder, &*self.kernel, (warp, instruction), site.measured(origin, geometry));
+        let habits = &mut self.tally.habits[batch.instruction as usize];
+        let known = habits.iter().position(|habit| habit.describes(batch));
+        if let Some(habit) = known.map(|known| &mut habits[known])
+            && habit.precedes(batch, (self.block, warp))
+            && self.recorder.as_ref().is_none_or(|recorder| recorder.has_enough(warp, habit.instructions()))
+        {
+            return habit.repeat(batch, &mut self.tally.sites);
         }
-    }
-
-    fn remember(&mut self, instruction: u32, space: Space, likeness: Likeness) {
-        let sites = &mut self.tally.sites[instruction as usize];
-        sites.iter_mut().filter(|site| site.space == space).for_each(|site| site.likeness = Some(likeness));
-    }
-
-    fn repeat(&mut self, warp: u32, instruction: u32, likeness: Likeness, address: u64) -> bool {
-        let Some(geometry) = self.geometry else { return true };
-        let site =
-            self.tally.sites[instruction as usize].iter_mut().find(|site| site.likeness == Some(likeness));
-        let Some(site) = site else { return false };
-        let is_counted = site.count_again(address, self.block, warp, geometry);
-        if let Some(recorder) = self.recorder.as_mut().filter(|_| is_counted) {
-            record(recorder, &*self.kernel, (warp, instruction), site.measured(address, geometry));
-        }
-        is_counted
+        self.count_each(warp, batch, known, geometry);
     }
 }
 

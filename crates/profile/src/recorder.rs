@@ -47,6 +47,15 @@ impl Recorder {
         }
     }
 
+    /// Whether nothing more is kept of a warp's accesses by these instructions.
+    #[inline(never)]
+    pub fn has_enough(&self, warp: u32, mut instructions: impl Iterator<Item = u32>) -> bool {
+        let WarpRecorder { stream, kept, is_current, .. } = &self.warps[warp as usize];
+        stream.steps.len() >= self.whole_steps
+            && !is_current
+            && instructions.all(|instruction| kept[instruction as usize] >= Stream::REPEATS)
+    }
+
     /// The step to which an access belongs, if that is kept, and the sectors of its stream.
     fn step(&mut self, warp: u32, instruction: u32, is_guarded: bool) -> Option<(&mut Step, &mut Vec<u64>)> {
         let WarpRecorder { stream, kept, pending, is_current } = &mut self.warps[warp as usize];

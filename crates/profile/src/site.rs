@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use machine::fault::{Access, Space};
 use machine::memory::Layout;
-use machine::meter::{Likeness, Request};
+use machine::meter::Request;
 use report::profile::{AccessSample, Counter, Counters};
 
 use crate::Geometry;
 use crate::footprint::Footprint;
-use crate::pattern::Pattern;
+use crate::pattern::{Extent, Pattern};
 use crate::recorder::Measured;
 use crate::witness::Witness;
 
@@ -18,8 +18,6 @@ pub struct Site {
     access: Access,
     size: u32,
     pattern: Pattern,
-    /// The instruction set's name for that pattern, if it has given one.
-    pub likeness: Option<Likeness>,
     sums: Sums,
     /// Empty unless the space is global.
     pub footprint: Footprint,
@@ -27,7 +25,7 @@ pub struct Site {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Sums {
+pub struct Sums {
     requests: u64,
     lanes: u64,
     actual: u64,
@@ -53,7 +51,7 @@ impl Site {
             access,
             size,
             pattern: Pattern::default(),
-            likeness: None,
+
             sums: Sums::default(),
             footprint: Footprint::new(size),
             worst: (last, Witness::of(request, 0, 0, Default::default())),
@@ -68,20 +66,34 @@ impl Site {
         if rank < self.worst.0 {
             self.worst = (rank, Witness::of(request, block, warp, self.pattern.cost));
         }
-        self.likeness = None;
-        self.add(origin);
+        self.sums.add(self.latest(), 1);
+        if self.space == Space::Global {
+            self.footprint.add_extents(origin, &self.pattern.extents);
+        }
         origin
     }
 
-    /// Counts the latest request's pattern at another origin, unless that would be the request to show.
+    /// What the latest request came to.
     #[inline(always)]
-    pub fn count_again(&mut self, origin: u64, block: u64, warp: u32, geometry: Geometry) -> bool {
-        self.pattern.move_to(origin, self.space, geometry);
-        let is_ordinary = self.rank(origin, block, warp) >= self.worst.0;
-        if is_ordinary {
-            self.add(origin);
+    pub fn latest(&self) -> Sums {
+        let Pattern { lane_count, repeats, cost, .. } = self.pattern;
+        Sums {
+            requests: 1,
+            lanes: lane_count.into(),
+            actual: cost.actual.into(),
+            ideal: cost.ideal.into(),
+            repeats: repeats.into(),
         }
-        is_ordinary
+    }
+
+    /// What it touched, from its origin.
+    pub fn extents(&self) -> &[Extent] {
+        &self.pattern.extents
+    }
+
+    /// Counts requests that are in the footprint already, and of which none is the one to show.
+    pub fn add_many(&mut self, each: Sums, times: u64) {
+        self.sums.add(each, times);
     }
 
     pub fn measured(&self, origin: u64, geometry: Geometry) -> Measured<'_> {
@@ -99,26 +111,9 @@ impl Site {
         }
     }
 
-    #[inline(always)]
-    fn add(&mut self, origin: u64) {
-        let Pattern { lane_count, repeats, cost, .. } = self.pattern;
-        self.sums.add(Sums {
-            requests: 1,
-            lanes: lane_count.into(),
-            actual: cost.actual.into(),
-            ideal: cost.ideal.into(),
-            repeats: repeats.into(),
-        });
-        if self.space == Space::Global {
-            for extent in &self.pattern.extents {
-                self.footprint.add(origin.wrapping_add_signed(extent.start), extent.bytes);
-            }
-        }
-    }
-
     /// Adds what another worker has counted.
     pub fn absorb(&mut self, other: Site) {
-        self.sums.add(other.sums);
+        self.sums.add(other.sums, 1);
         self.footprint.absorb(&other.footprint);
         if other.worst.0 < self.worst.0 {
             self.worst = other.worst;
@@ -158,11 +153,11 @@ impl Site {
 
 impl Sums {
     #[inline(always)]
-    fn add(&mut self, other: Sums) {
-        self.requests += other.requests;
-        self.lanes += other.lanes;
-        self.actual += other.actual;
-        self.ideal += other.ideal;
-        self.repeats += other.repeats;
+    fn add(&mut self, other: Sums, times: u64) {
+        self.requests += other.requests * times;
+        self.lanes += other.lanes * times;
+        self.actual += other.actual * times;
+        self.ideal += other.ideal * times;
+        self.repeats += other.repeats * times;
     }
 }

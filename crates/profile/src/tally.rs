@@ -6,6 +6,7 @@ use lanes::Mask;
 use machine::meter::{Class, Instruction, Precision, Request};
 use report::profile::{Counter, Counters};
 
+use crate::habit::Habit;
 use crate::site::Site;
 
 /// Runs of instructions are counted at their two ends, and added up only when the launch is over.
@@ -16,6 +17,8 @@ pub struct Tally {
     decisions: Vec<Decisions>,
     /// For each instruction, one for each space that it has reached.
     pub sites: Vec<Vec<Site>>,
+    /// For each instruction, those of the batches that are known by it.
+    pub habits: Vec<Vec<Habit>>,
     /// Which instructions some lanes ran while others of their warp were waiting.
     pub ran_ahead: Vec<bool>,
 }
@@ -35,6 +38,7 @@ impl Tally {
             edges: vec![[0; 2]; instructions + 1],
             decisions: vec![Decisions::default(); instructions],
             sites: (0..instructions).map(|_| Vec::new()).collect(),
+            habits: (0..instructions).map(|_| Vec::new()).collect(),
             ran_ahead: vec![false; instructions],
         }
     }
@@ -60,6 +64,14 @@ impl Tally {
         let place = sites.iter().position(|site| site.space == request.space);
         let place = place.unwrap_or_else(|| add_site(sites, request));
         &mut sites[place]
+    }
+
+    /// Adds up the batches that have been repeated. Nothing more can be counted then.
+    pub fn settle(&mut self) {
+        std::mem::take(&mut self.habits)
+            .into_iter()
+            .flatten()
+            .for_each(|habit| habit.settle(&mut self.sites));
     }
 
     /// Adds what another worker has counted.

@@ -11,7 +11,7 @@ use crate::floats::FloatOp;
 use crate::link::FunctionId;
 use crate::lower::{Debugging, Flow, Metering};
 use crate::syntax::LocId;
-use crate::warp::{Exec, Liveness};
+use crate::warp::{Batches, Exec, Liveness};
 
 /// The unit of register and stack storage: a 32-bit word for each lane. A 64-bit register takes two.
 #[derive(Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -173,6 +173,7 @@ pub struct Function {
     pub compiled: Option<jit::Compiled>,
     pub flow: Flow,
     pub liveness: Liveness,
+    pub batches: Batches,
     pub metering: Metering,
     pub debugging: Debugging,
     /// One for each op if NaNs are looked for, and otherwise none.

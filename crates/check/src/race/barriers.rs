@@ -12,6 +12,8 @@ pub struct Barriers {
     /// block never needs to know what they brought.
     waiting: Vec<Vec<(u32, Mask)>>,
     brought: [Knowledge; Arrival::BARRIERS as usize],
+    /// Whether any of those may hold something.
+    has_brought: bool,
     /// The warps that have not exited.
     live: Mask,
 }
@@ -20,22 +22,31 @@ impl Barriers {
     pub fn start(&mut self, warps: usize) {
         self.waiting.resize_with(warps, Vec::new);
         self.waiting.iter_mut().for_each(Vec::clear);
-        self.brought.fill(Knowledge::default());
+        if std::mem::take(&mut self.has_brought) {
+            self.brought.fill(Knowledge::default());
+        }
         self.live = Mask::first(warps);
     }
 
     /// Must come before anything else that `lanes` do, since they may have arrived somewhere without waiting.
-    #[inline]
+    #[inline(always)]
     pub fn resume(&mut self, order: &mut BlockOrder, warp: usize, lanes: Mask) {
         if !self.waiting[warp].is_empty() {
-            for (barrier, lanes) in
-                self.waiting[warp].extract_if(.., |(_, arrived)| !(*arrived & lanes).is_empty())
-            {
-                self.brought[barrier as usize].join(&order.arrive(warp, lanes));
-            }
+            self.bring(order, warp, lanes);
         }
     }
 
+    #[inline(never)]
+    fn bring(&mut self, order: &mut BlockOrder, warp: usize, lanes: Mask) {
+        for (barrier, lanes) in
+            self.waiting[warp].extract_if(.., |(_, arrived)| !(*arrived & lanes).is_empty())
+        {
+            self.brought[barrier as usize].join(&order.arrive(warp, lanes));
+            self.has_brought = true;
+        }
+    }
+
+    #[inline]
     pub fn arrive(&mut self, warp: usize, lanes: Mask, barrier: u32) {
         match self.waiting[warp].iter_mut().find(|(at, _)| *at == barrier) {
             Some((_, arrived)) => *arrived |= lanes,

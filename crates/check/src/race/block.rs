@@ -21,6 +21,7 @@ use super::explain;
 use super::instruction::{Instruction, Ledger};
 use super::journal::{Journal, Registry};
 use super::launch::LaunchRaces;
+use super::lists::Lists;
 use super::order::BlockOrder;
 use super::page::Page;
 use super::proxies::SharedStores;
@@ -28,8 +29,6 @@ use super::release::BlockReleases;
 use super::shadow::Shadow;
 use super::site::Site;
 use super::transfers::Transfers;
-
-const RECENT_PATHS: usize = 128;
 
 pub struct BlockRaces {
     launch: Arc<LaunchRaces>,
@@ -45,8 +44,7 @@ pub struct BlockRaces {
     stores: SharedStores,
     /// By the keys of their paths.
     sites: FxHashMap<u64, Arc<Site>>,
-    /// Some of those keys, which are quicker to find here.
-    recent_paths: [Option<u64>; RECENT_PATHS],
+    lists: Lists,
     order: BlockOrder,
     barriers: Barriers,
     releases: BlockReleases,
@@ -87,7 +85,7 @@ impl BlockRaces {
             transfers: Transfers::default(),
             stores: SharedStores::default(),
             sites: FxHashMap::default(),
-            recent_paths: [None; _],
+            lists: Lists::default(),
             order: BlockOrder::new(
                 launch.id,
                 [launch.start.clone(), launch.prerequisites.clone()],
@@ -165,8 +163,13 @@ impl BlockRaces {
             }
         }
         if let (Target::Shared, Some(journal)) = (access.target, &mut self.journal) {
-            let registry =
-                Registry { shadow, order: &self.order, sites: &self.sites, is_thorough: launch.is_small() };
+            let registry = Registry {
+                shadow,
+                order: &self.order,
+                sites: &self.sites,
+                lists: &self.lists,
+                is_thorough: launch.is_small(),
+            };
             if journal.take(at, access, path, &registry, perform) {
                 return;
             }
@@ -186,10 +189,22 @@ impl BlockRaces {
         }
     }
 
-    pub fn synchronise(&mut self, at: &At<'_>, event: Synchronisation) {
+    #[inline(always)]
+    pub fn synchronise(&mut self, at: &At<'_>, event: &Synchronisation) {
+        self.barriers.resume(&mut self.order, at.warp as usize, at.lanes);
+        match *event {
+            Synchronisation::Arrive { barrier, .. } => {
+                self.barriers.arrive(at.warp as usize, at.lanes, barrier)
+            }
+            _ => self.follow(at, event),
+        }
+    }
+
+    /// Any event but an arrival at a block barrier, which is by far the commonest.
+    #[inline(never)]
+    fn follow(&mut self, at: &At<'_>, &event: &Synchronisation) {
         let (warp, order) = (at.warp as usize, &mut self.order);
         let seats = at.lanes.into_iter().map(|lane| Seat::new(warp, lane));
-        self.barriers.resume(order, warp, at.lanes);
         if self.has_peers && matches!(event, Synchronisation::Exit) {
             self.commons.lock().arrive(&mut self.member, order, (warp, at.lanes), Order::Release);
         }
@@ -200,7 +215,7 @@ impl BlockRaces {
             Synchronisation::WarpBarrier => order.warp_barrier(warp, at.lanes),
             Synchronisation::WarpRelease { scope } => order.warp_release(warp, scope),
             Synchronisation::Exchange => self.ledger.exchanges.note(order, warp, at.lanes),
-            Synchronisation::Arrive { barrier, .. } => self.barriers.arrive(warp, at.lanes, barrier),
+
             Synchronisation::Object { offset, operation } => self.operate(at, offset, operation),
             Synchronisation::ArriveInCluster { order: ordering } => {
                 self.commons.lock().arrive(&mut self.member, order, (warp, at.lanes), ordering)
@@ -246,7 +261,7 @@ impl BlockRaces {
                 self.ledger.suspects.note_unused(at.block, warp, load, at.lanes);
             }
             Synchronisation::Exit if at.lanes.covers(at.live) => self.barriers.exit(warp),
-            Synchronisation::Unused { .. } | Synchronisation::Exit => {}
+            Synchronisation::Arrive { .. } | Synchronisation::Unused { .. } | Synchronisation::Exit => {}
         }
     }
 

@@ -99,6 +99,31 @@ impl Cells {
         unusual.0 as u32
     }
 
+    /// Remembers a [common read](Visitors::are_common_readers) of a granule that is full of the like, as one is that
+    /// many threads read. It takes the place of the nearest. Returns false if the cell is not of that sort.
+    #[inline(always)]
+    pub fn join_readers(
+        &mut self,
+        granule: usize,
+        new: Record,
+        visit: &Visit<'_>,
+        stamps: &Stamps,
+    ) -> bool {
+        let [first, second, third] = self.slots(granule) else { return false };
+        let kept = match [*second, *third].map(|record| record.shares_block_if_alike(new)) {
+            [Some(false), Some(_)] => *second,
+            [Some(true), Some(false)] => *third,
+            _ => return false,
+        };
+        let joins = first.shares_block_if_alike(new) == Some(false)
+            || stamps.role(*first) == Role::Firm
+                && stamps.task_precedes(*first, &visit.act.epoch, &visit.past);
+        if joins {
+            (*second, *third) = (kept, new);
+        }
+        joins
+    }
+
     /// Lets another lane repeat the ordinary read of a granule whose record is `last`, if that only takes its place.
     /// It does in a full cell in which nothing else is of their warp.
     #[inline]

@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use lanes::Mask;
 use machine::fault::Access;
-use machine::observe::{At, Load, MemoryAccess, Order, Scope, Shape, Spacing, Strength};
+use machine::observe::{At, MemoryAccess, Order, Scope, Shape, Strength};
 use rustc_hash::FxHashMap;
 
 use super::access::{Act, Class, Kind, Past};
 use super::cell::Visit;
 use super::clock::{Clock, Epoch, Seat};
 use super::instruction::Perform;
+use super::lists::{Checked, ListId, Lists};
 use super::marks::{Marks, Touch};
 use super::order::BlockOrder;
 use super::page::{PAGE, Page};
@@ -31,6 +32,10 @@ pub struct Journal {
     entries: Vec<Entry>,
     /// The offsets of the entries that have no stride.
     listed: Vec<u32>,
+    /// The loads that follow the entries, with their origins and the number of entries that they would make.
+    postponed: Vec<Postponed>,
+    origins: Vec<u64>,
+    postponed_entries: usize,
     /// How many entries are in `marks`. The rest are reads, which need not be until something is written.
     marked: usize,
     /// The time of the barrier that the entries follow.
@@ -47,6 +52,17 @@ struct Entry {
     size: u32,
     warp: u8,
     deed: Deed,
+}
+
+/// A list of loads, which is written down as a whole until some other access follows it.
+struct Postponed {
+    list: ListId,
+    /// Where its first is in [`Journal::origins`].
+    origins: usize,
+    lanes: Mask,
+    time: u64,
+    warp_floor: u64,
+    warp: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -69,13 +85,15 @@ pub struct Registry<'a> {
     pub shadow: &'a Shadow,
     pub order: &'a BlockOrder,
     pub sites: &'a FxHashMap<u64, Arc<Site>>,
+    pub lists: &'a Lists,
     pub is_thorough: bool,
 }
 
 impl Journal {
     /// For shared memory of this many bytes, which no other block can reach.
     pub fn new(bytes: usize) -> Journal {
-        Journal { marks: Marks::new(bytes), entries: Vec::new(), listed: Vec::new(), marked: 0, floor: 0 }
+        let (marks, (entries, listed, postponed, origins)) = (Marks::new(bytes), Default::default());
+        Journal { marks, entries, listed, postponed, origins, postponed_entries: 0, marked: 0, floor: 0 }
     }
 
     pub fn start_block(&mut self) {
@@ -99,6 +117,9 @@ impl Journal {
         let seat = Seat::new(warp, 0);
         let Past { block_floor, warp_floor, clocks: [_, warp_clock, _], .. } = order.past(seat);
         self.catch_up(block_floor);
+        if !self.postponed.is_empty() {
+            self.spell_out(registry.lists);
+        }
         let touch = match (access.strength, access.access) {
             (Strength::Plain, Access::Read) => Touch::Read,
             (Strength::Plain, _) => Touch::Write,
@@ -122,14 +143,7 @@ impl Journal {
                 return false;
             }
         }
-        let offsets = match access.offsets {
-            Shape::Strided { first, stride } => Offsets::Strided { first, stride: stride as u32 },
-            Shape::Scattered(places) => {
-                let start = self.listed.len() as u32;
-                self.listed.extend(places.iter().map(|&place| place as u32));
-                Offsets::Listed(start)
-            }
-        };
+        let offsets = Offsets::of(access.offsets, &mut self.listed);
         let deed = if let Strength::Atomic { scope, .. } = access.strength {
             Deed::Count(scope, modify(access, at.lanes, perform))
         } else {
@@ -154,38 +168,51 @@ impl Journal {
         true
     }
 
-    /// Takes up to `count` loads by a warp whose lanes share their clocks, if none can be contested. Otherwise it
+    /// Takes a list of `count` loads by a warp whose lanes share their clocks, if none can be contested. Otherwise it
     /// takes none, and returns false.
     #[inline]
-    pub fn take_loads<'l>(
+    pub fn take_loads(
         &mut self,
         at: &At<'_>,
         order: &BlockOrder,
-        count: usize,
-        loads: impl Iterator<Item = &'l Load<'l>>,
+        (list, count): (ListId, usize),
+        origins: &[u64],
     ) -> bool {
         let seat = Seat::new(at.warp as usize, 0);
         let Past { block_floor, warp_floor, clocks: [_, warp_clock, _], .. } = order.past(seat);
         self.catch_up(block_floor);
-        if !self.marks.are_quiet() || !warp_clock.is_empty() || self.entries.len() + count >= LONGEST {
+        let length = self.entries.len() + self.postponed_entries + count;
+        if !self.marks.are_quiet() || !warp_clock.is_empty() || length >= LONGEST {
             return false;
-        }
-        let (lanes, time, warp) = (at.lanes, order.epoch(seat).time, at.warp as u8);
-        for &Load { key: path, first, spacing, size, .. } in loads {
-            let offsets = match spacing {
-                Spacing::Stride(stride) => Offsets::Strided { first, stride },
-                Spacing::Listed(distances) => {
-                    let start = self.listed.len() as u32;
-                    self.listed.extend(
-                        distances.iter().map(|&distance| (first as u32).wrapping_add_signed(distance)),
-                    );
-                    Offsets::Listed(start)
-                }
-            };
-            let deed = Deed::Plain(Access::Read);
-            self.entries.push(Entry { path, lanes, offsets, time, warp_floor, size, warp, deed });
+        } else if count > 0 {
+            let (lanes, time, warp) = (at.lanes, order.epoch(seat).time, at.warp as u8);
+            self.postponed.push(Postponed {
+                list,
+                origins: self.origins.len(),
+                lanes,
+                time,
+                warp_floor,
+                warp,
+            });
+            origins.iter().for_each(|&origin| self.origins.push(origin));
+            self.postponed_entries += count;
         }
         true
+    }
+
+    /// Makes entries of the postponed loads.
+    #[inline(never)]
+    fn spell_out(&mut self, lists: &Lists) {
+        for Postponed { list, origins, lanes, time, warp_floor, warp } in self.postponed.drain(..) {
+            for Checked { load, .. } in lists.checked(list) {
+                let offsets =
+                    load.with_offsets(&self.origins[origins..], |at| Offsets::of(at, &mut self.listed));
+                let (path, size, deed) = (load.key, load.size, Deed::Plain(Access::Read));
+                self.entries.push(Entry { path, lanes, offsets, time, warp_floor, size, warp, deed });
+            }
+        }
+        self.origins.clear();
+        self.postponed_entries = 0;
     }
 
     /// Throws away what precedes the block's last barrier.
@@ -200,7 +227,9 @@ impl Journal {
     fn clear(&mut self) {
         self.entries.clear();
         self.listed.clear();
-        self.marked = 0;
+        self.postponed.clear();
+        self.origins.clear();
+        (self.postponed_entries, self.marked) = (0, 0);
     }
 
     #[inline]
@@ -220,6 +249,20 @@ impl Journal {
             entry.with_offsets(&self.listed, |offsets| entry.enter(offsets, registry));
         }
         self.clear();
+    }
+}
+
+impl Offsets {
+    #[inline]
+    fn of(shape: Shape<'_>, listed: &mut Vec<u32>) -> Offsets {
+        match shape {
+            Shape::Strided { first, stride } => Offsets::Strided { first, stride: stride as u32 },
+            Shape::Scattered(places) => {
+                let start = listed.len() as u32;
+                listed.extend(places.iter().map(|&place| place as u32));
+                Offsets::Listed(start)
+            }
+        }
     }
 }
 
@@ -244,7 +287,7 @@ impl Entry {
 
     fn enter(&self, offsets: Shape<'_>, registry: &Registry<'_>) {
         static NO_CLOCK: Clock = Clock::EMPTY;
-        let (warp, &Registry { shadow, order, sites, is_thorough }) = (usize::from(self.warp), registry);
+        let (warp, &Registry { shadow, order, sites, is_thorough, .. }) = (usize::from(self.warp), registry);
         let epoch = Epoch { time: self.time, ..order.epoch(Seat::new(warp, 0)) };
         let act = |kind| Act { site: &sites[&self.path], kind, epoch };
         let now = order.past(epoch.seat);

@@ -58,6 +58,7 @@ mod journal;
 mod launch;
 mod lifetime;
 mod line;
+mod lists;
 mod marks;
 mod objects;
 mod order;

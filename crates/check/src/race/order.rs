@@ -29,6 +29,11 @@ impl Knowledge {
         Knowledge { known, ..Knowledge::default() }
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty() && self.observed.is_empty() && self.fenced.is_empty()
+    }
+
     pub fn into_known(self) -> Clock {
         self.known
     }
@@ -83,6 +88,12 @@ static NOTHING: Knowledge = Knowledge {
 };
 
 impl Warp {
+    /// Whether it or any of its lanes knows more than the whole block does.
+    #[inline]
+    fn knows_more(&self) -> bool {
+        !self.informed.is_empty() || !self.knowledge.is_empty()
+    }
+
     fn lane(&self, lane: usize) -> &Knowledge {
         if self.informed.contains(lane) { &self.lanes[lane].knowledge } else { &NOTHING }
     }
@@ -306,6 +317,9 @@ impl BlockOrder {
         self.tick();
         self.floor = self.now;
         self.share_prerequisites(Mask::first(self.warps.len()));
+        if self.knowledge.is_empty() && !self.warps.iter().any(Warp::knows_more) {
+            return;
+        }
         let is_fenced = self.warps.iter().all(|warp| warp.unfenced[1].is_empty())
             && self.warps.iter().any(|warp| !warp.fencers(warp.all, 1).is_empty());
         for index in 0..self.warps.len() {
@@ -354,7 +368,7 @@ impl BlockOrder {
     /// Takes away what every thread knows.
     fn take_all(&mut self) -> Knowledge {
         let mut all = std::mem::take(&mut self.knowledge);
-        for warp in &mut self.warps {
+        for warp in self.warps.iter_mut().filter(|warp| warp.knows_more()) {
             all.join(&std::mem::take(&mut warp.knowledge));
             warp.informed.into_iter().for_each(|lane| all.join(warp.lane(lane)));
             warp.clear_lanes();

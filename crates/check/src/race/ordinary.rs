@@ -77,6 +77,12 @@ impl<'a> Visitors<'a> {
         !self.writes && self.share_clocks && !self.is_thorough()
     }
 
+    /// Whether they make a read that nothing but barriers orders, and of which a cell keeps only the usual few.
+    #[inline]
+    pub fn are_common_readers(&self) -> bool {
+        self.may_skip_repeats() && !self.have_clocks
+    }
+
     #[inline(always)]
     pub fn judge(&self, record: Record, stamps: &Stamps) -> (Role, Standing) {
         let Visit { act, past, .. } = self.visit;

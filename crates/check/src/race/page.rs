@@ -55,9 +55,18 @@ impl Page {
         self.flags = None;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pack(&mut self, act: &Act<'_>) -> Record {
         self.stamps.pack(act, &mut self.lines)
+    }
+
+    /// The same for an instruction that keeps a hint of its own.
+    #[inline(always)]
+    pub fn pack_near(&mut self, act: &Act<'_>, hint: &std::cell::Cell<usize>) -> Record {
+        self.stamps.hint = hint.get();
+        let record = self.stamps.pack(act, &mut self.lines);
+        hint.set(self.stamps.hint);
+        record
     }
 
     pub fn is_polled(&self, byte: usize) -> bool {
@@ -119,6 +128,9 @@ impl Page {
             }
             let [lowest, highest] =
                 [run.lanes.0.trailing_zeros(), run.lanes.0.ilog2()].map(|lane| lane as usize);
+            if visitors.are_common_readers() && self.join_readers(run.start, run.size, run.lanes, visit) {
+                continue;
+            }
             let has_visited = is_aligned && self.visit_lane(run, lowest, &visitors);
             let skips = visitors.may_skip_repeats();
             if has_visited
@@ -148,6 +160,16 @@ impl Page {
         let granules = first_granules(run.size >> self.shift) << (granule % LINE);
         let band = Band { record: visitors.record(lane), granules, spread: Band::ONE_LANE };
         self.visit_line(granule / LINE, band, visitors) == 0
+    }
+
+    /// For `lanes` that all read the same bytes. See [`Cells::join_readers`](super::cells::Cells::join_readers).
+    #[inline(always)]
+    pub fn join_readers(&mut self, start: usize, size: usize, lanes: Mask, visit: &Visit<'_>) -> bool {
+        let granule = start >> self.shift;
+        let Some(Line::Cells(cells)) = self.lines.get_mut(granule / LINE) else { return false };
+        let record = visit.record.with_lane(lanes.highest().unwrap_or(0));
+        (granule << self.shift, 1 << self.shift) == (start, size)
+            && cells.join_readers(granule % LINE, record, visit, &self.stamps)
     }
 
     /// See [`Cells::repeat`](super::cells::Cells::repeat).

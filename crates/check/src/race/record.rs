@@ -40,6 +40,13 @@ impl Record {
         Record(self.0 & !LANE | u64::from(is_own))
     }
 
+    /// Whether the two are of one instruction in one task, at about the same time, and if so whether of one block.
+    #[inline]
+    pub fn shares_block_if_alike(self, other: Record) -> Option<bool> {
+        let differences = self.0 ^ other.0;
+        (differences >> STAMP_SHIFT == 0).then_some(differences >> (Seat::BITS + LOW_BITS) == 0)
+    }
+
     /// False only if the two are of different warps.
     #[inline]
     pub fn may_share_warp(self, other: Record) -> bool {
@@ -75,28 +82,36 @@ struct Stamp {
 pub struct Stamps {
     stamps: Vec<Stamp>,
     /// Where the last search ended. Code tends to repeat its accesses in the same order.
-    hint: usize,
+    pub hint: usize,
     in_use: usize,
 }
 
 impl Stamps {
     /// The record for `act`. Making room for it may renumber the records in `lines`, which are all that the page has.
-    #[inline]
+    #[inline(always)]
     pub fn pack(&mut self, act: &Act<'_>, lines: &mut [Line]) -> Record {
-        let Epoch { task, block, seat, time } = act.epoch;
-        let fits = |stamp: &Stamp| {
+        if !self.is_at(self.hint, act) {
+            self.hint = self.find(act, lines);
+        }
+        let Epoch { block, seat, time, .. } = act.epoch;
+        Record(((block & LOW) << LOW_BITS | time & LOW) << Seat::BITS | u64::from(seat.0))
+            .with_stamp(self.hint + 1)
+    }
+
+    #[inline(always)]
+    fn is_at(&self, index: usize, act: &Act<'_>) -> bool {
+        let Epoch { task, block, time, .. } = act.epoch;
+        self.stamps.get(index).is_some_and(|stamp| {
             Arc::ptr_eq(&stamp.site, act.site)
                 && (stamp.task.number, stamp.block, stamp.time) == (task.number, block & !LOW, time & !LOW)
                 && stamp.kind == act.kind
-        };
-        let is_at = |index: usize| self.stamps.get(index).is_some_and(fits);
-        if !is_at(self.hint) {
-            let found =
-                if is_at(self.hint + 1) { Some(self.hint + 1) } else { self.stamps.iter().rposition(fits) };
-            self.hint = found.unwrap_or_else(|| self.add(act, lines));
-        }
-        Record(((block & LOW) << LOW_BITS | time & LOW) << Seat::BITS | u64::from(seat.0))
-            .with_stamp(self.hint + 1)
+        })
+    }
+
+    #[inline(never)]
+    fn find(&mut self, act: &Act<'_>, lines: &mut [Line]) -> usize {
+        let mut likeliest = std::iter::once(self.hint + 1).chain((0..self.stamps.len()).rev());
+        likeliest.find(|&index| self.is_at(index, act)).unwrap_or_else(|| self.add(act, lines))
     }
 
     #[inline(never)]

@@ -4,13 +4,38 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use machine::Allocation;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use super::lifetime::Lifetime;
 use super::page::{PAGE, Page};
 
 /// The bytes whose pages are made together.
 const CHUNK: usize = 64 * PAGE;
+
+/// How often a worker looks at a page that another holds, before it lets other threads run between looks.
+const SPINS: usize = 64;
+
+/// A page is held only briefly. Letting go of a spin lock is a plain store, which does not wait for those before it.
+pub type Locked<'s> = SpinMutexGuard<'s, Page>;
+
+#[inline(always)]
+fn lock(page: &SpinMutex<Page>) -> Locked<'_> {
+    page.try_lock().unwrap_or_else(|| wait_for(page))
+}
+
+#[cold]
+fn wait_for(page: &SpinMutex<Page>) -> Locked<'_> {
+    let look = |looks| {
+        if looks < SPINS {
+            std::hint::spin_loop()
+        } else {
+            std::thread::yield_now()
+        }
+        if page.is_locked() { None } else { page.try_lock() }
+    };
+    (0..).find_map(look).expect("it looks until it has the page")
+}
 
 pub struct Shadow {
     size: usize,
@@ -20,7 +45,7 @@ pub struct Shadow {
 
 #[derive(Default)]
 struct Chunk {
-    pages: OnceLock<Box<[Mutex<Page>]>>,
+    pages: OnceLock<Box<[SpinMutex<Page>]>>,
     /// Until there are pages, what each would hold. So a copy or set of a huge buffer takes next to no memory.
     template: Mutex<Option<Box<Page>>>,
 }
@@ -39,20 +64,20 @@ impl Shadow {
 
     /// The page that holds the byte at `offset`.
     #[inline]
-    pub fn page(&self, offset: usize) -> MutexGuard<'_, Page> {
+    pub fn page(&self, offset: usize) -> Locked<'_> {
         let index = offset / CHUNK;
         let pages = self.chunks[index].pages.get().map(Box::as_ref).unwrap_or_else(|| self.make_pages(index));
-        pages[offset % CHUNK / PAGE].lock()
+        lock(&pages[offset % CHUNK / PAGE])
     }
 
     #[cold]
-    fn make_pages(&self, index: usize) -> &[Mutex<Page>] {
+    fn make_pages(&self, index: usize) -> &[SpinMutex<Page>] {
         let chunk = &self.chunks[index];
         let mut template = chunk.template.lock();
         chunk.pages.get_or_init(|| {
             let template = template.take();
             let page = |start: usize| {
-                Mutex::new(
+                SpinMutex::new(
                     template.as_deref().cloned().unwrap_or_else(|| Page::new(PAGE.min(self.size - start))),
                 )
             };
@@ -92,7 +117,7 @@ impl Shadow {
     pub fn each_touched_page(&self, mut visit: impl FnMut(&mut Page)) {
         for chunk in &self.chunks {
             chunk.template.lock().iter_mut().for_each(|template| visit(template));
-            chunk.pages.get().into_iter().flatten().for_each(|page| visit(&mut page.lock()));
+            chunk.pages.get().into_iter().flatten().for_each(|page| visit(&mut lock(page)));
         }
     }
 }

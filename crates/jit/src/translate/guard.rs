@@ -94,6 +94,12 @@ impl Translator<'_> {
         if pattern == Pattern::strided(0) && origins.iter().all(|&it| it.uniform && it == origins[0]) {
             return (origins[0].parts[0], None);
         }
+        // Arrays that share an index then share the comparison.
+        if !self.variant.is_partial
+            && let Some(indices) = self.without_common_term(origins)
+        {
+            return (origins[0].parts[0], self.compare_with(indices, pattern).1);
+        }
         for (origin, offsets) in origins.iter_mut().zip(pattern.0.as_chunks::<8>().0) {
             if *offsets != [0; 8] {
                 let offsets = self.offsets(offsets, wide);
@@ -109,6 +115,15 @@ impl Translator<'_> {
         let everywhere = Value { wide, ..Value::narrow(origin, true) };
         let differences = origins.map(|each| self.group().xor(each, everywhere));
         (origin, Some(self.union_of_running(differences)))
+    }
+
+    /// What is left of sums that have the same term in every lane.
+    fn without_common_term(&mut self, mut row: Row) -> Option<Row> {
+        let (common, _) = self.group().split_sum(row[0])?;
+        for value in &mut row {
+            *value = self.group().split_sum(*value).filter(|&(term, _)| term == common)?.1;
+        }
+        Some(row)
     }
 
     pub(super) fn offsets(&mut self, offsets: &[i32; 8], wide: bool) -> Value {

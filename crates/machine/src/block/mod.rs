@@ -142,7 +142,9 @@ impl Block {
         self.index = index;
         self.live = Mask::first(self.warps.len());
         self.ready = self.live;
-        self.barriers = Barriers::default();
+        if !self.barriers.are_idle() {
+            self.barriers = Barriers::default();
+        }
         self.meeting = Meeting::default();
         (self.time, self.lead) = (Time::default(), None);
         self.shuffle = running.shuffle.as_ref().map(|shuffle| shuffle.branch(index));
@@ -214,6 +216,13 @@ impl Block {
         let has_run = running.launch.kernel.run_in_step(warps, context, pace, &mut pauses);
         let waiting =
             if has_run && pauses.is_empty() { Mask::NONE } else { self.ready - Mask::first(pauses.len()) };
+        if waiting.is_empty()
+            && !pauses.is_empty()
+            && pauses.iter().all(|pause| matches!(pause, Pause::Exited))
+        {
+            (self.live, self.ready) = (Mask::NONE, Mask::NONE);
+            pauses.clear();
+        }
         for (warp, pause) in pauses.drain(..).enumerate() {
             round.note(&pause);
             self.settle(warp, pause);

@@ -39,23 +39,38 @@ pub trait Meter: Send {
     /// many targets, those are the lanes that go where the lowest does.
     fn decided(&mut self, instruction: u32, lanes: Mask, chosen: Mask);
 
+    /// That and [`Meter::ran`], for a run that ends with a branch.
+    fn branched(&mut self, warp: u32, instructions: Range<u32>, branch: u32, lanes: Mask, chosen: Mask) {
+        if !instructions.is_empty() {
+            self.ran(warp, instructions, lanes);
+        }
+        self.decided(branch, lanes, chosen);
+    }
+
     /// Lanes are about to access global, shared or local memory. The addresses have not been checked.
     fn access(&mut self, warp: u32, instruction: u32, request: &Request<'_>);
 
-    /// Names the request that the meter has just had of `instruction`, so that it can be [repeated](Meter::repeat).
-    fn remember(&mut self, instruction: u32, space: Space, likeness: Likeness);
-
-    /// A request like a remembered one, with its lowest lane at `address`. Returns false if the meter needs it whole.
-    fn repeat(&mut self, warp: u32, instruction: u32, likeness: Likeness, address: u64) -> bool;
+    /// The same for several requests, in order.
+    fn access_together(&mut self, warp: u32, batch: &Batch<'_>) {
+        (batch.each)(&mut |instruction, _, request| self.access(warp, instruction, request));
+    }
 }
 
-/// Requests of one instruction that agree in this differ only by where in global or shared memory they start.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Likeness {
+/// Requests of global and shared memory that code makes together, again and again.
+pub struct Batch<'a> {
+    /// One of its instructions, which is always the same.
+    pub instruction: u32,
+    /// Batches that agree in these two differ only by their origins.
+    pub identity: usize,
     pub lanes: Mask,
-    /// The instruction set's name for how the lanes lie, and in which space.
-    pub pattern: usize,
+    /// Each request lies at a fixed distance from one of these. The high word of each decides the space.
+    pub origins: &'a [u64],
+    /// Spells the requests out, which takes much longer than counting them.
+    pub each: &'a dyn Fn(TakeRequest<'_>),
 }
+
+/// Is given an instruction, the place of its origin, and its request.
+pub type TakeRequest<'a> = &'a mut dyn FnMut(u32, usize, &Request<'_>);
 
 /// One warp's access to one space.
 #[derive(Clone, Copy)]

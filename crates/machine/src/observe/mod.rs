@@ -68,7 +68,7 @@ pub trait BlockObserver: Send {
 
     /// The same for several loads, which the caller makes afterwards.
     fn load(&mut self, at: &At<'_>, loads: &Loads<'_>) {
-        for load in loads.loads {
+        for load in loads.loads.iter() {
             loads.alone(at, load, |at, access| self.access(at, access, &mut |_| Mask::NONE));
         }
     }

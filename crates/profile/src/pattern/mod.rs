@@ -103,15 +103,6 @@ impl Pattern {
         origin
     }
 
-    /// Takes the same pattern to another origin in global or shared memory.
-    #[inline(always)]
-    pub fn move_to(&mut self, origin: u64, space: Space, geometry: Geometry) {
-        let phase = phase(origin, space, geometry);
-        if phase != self.phase {
-            self.price(origin, phase, space, geometry);
-        }
-    }
-
     fn price(&mut self, origin: u64, phase: u64, space: Space, geometry: Geometry) {
         self.phase = phase;
         self.cost = match space {

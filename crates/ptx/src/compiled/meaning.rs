@@ -24,8 +24,15 @@ pub enum Meaning {
     StoreToStack(u32),
     /// A read of one of the [`Table`]s.
     Input(Table, u32),
-    /// A block barrier, with its number if that is a constant and it only waits for the whole block.
-    Barrier(Option<u32>),
+    /// A block barrier, which may be a plain one.
+    Barrier(Option<PlainBarrier>),
+}
+
+/// A barrier whose number is a constant, and which only waits for the whole block.
+#[derive(Clone, Copy)]
+pub struct PlainBarrier {
+    pub barrier: u32,
+    pub aligned: bool,
 }
 
 /// What stays the same while a warp runs.

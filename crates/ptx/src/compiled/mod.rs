@@ -9,7 +9,7 @@ mod meaning;
 
 use jit::{Access, Group, Input, Instruction, Kind, Operand, Register, Value};
 
-pub use meaning::{FloatVerb, Meaning, Table, Type, Verb};
+pub use meaning::{FloatVerb, Meaning, PlainBarrier, Table, Type, Verb};
 
 use crate::code::{Action, Function, Op};
 use crate::dataflow::{Effect, Rule};

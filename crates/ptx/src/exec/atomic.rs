@@ -171,9 +171,12 @@ fn emit(
         masks: matches!(operation, "and" | "or"),
         compares: operation == "cas",
         returns,
-        adds_words: operation == "add" && matches!(ty, ScalarType::U32 | ScalarType::S32),
     };
-    i.emit_closure(&[result], &[b, c, address], move |exec, op| atomic.run(exec, op));
+    if operation == "add" && matches!(ty, ScalarType::U32 | ScalarType::S32) {
+        i.emit_closure(&[result], &[b, c, address], move |exec, op| atomic.count(exec, op));
+    } else {
+        i.emit_closure(&[result], &[b, c, address], move |exec, op| atomic.run(exec, op));
+    }
     i.follow(Rule::Memory);
     Ok(())
 }
@@ -186,7 +189,6 @@ struct Atomic {
     masks: bool,
     compares: bool,
     returns: bool,
-    adds_words: bool,
 }
 
 impl Atomic {
@@ -198,12 +200,8 @@ impl Atomic {
         let (mut lanes, mut space) = (exec.mask, Space::Global);
         if let Some(places) = exec.in_one_object(op, self.request, &addresses) {
             space = places.space;
-            if self.adds_words {
-                places.for_each(|lane, place| old[lane] = place.add_word(b[lane] as u32).into());
-            } else {
-                let update = self.update(space);
-                places.for_each(|lane, place| old[lane] = place.update(|old| update(old, b[lane], c[lane])));
-            }
+            let update = self.update(space);
+            places.for_each(|lane, place| old[lane] = place.update(|old| update(old, b[lane], c[lane])));
             exec.write_values(op.slots[0], size == 8, &old);
         } else {
             lanes -= self.run_lane_by_lane(exec, op, &addresses, [&b, &c], &mut old, &mut space);
@@ -216,6 +214,17 @@ impl Atomic {
             };
             exec.warp.polls.observe(Poll::Atomic, (op.pc, exec.mask, lanes.into_iter().fold(0, mix)));
         }
+    }
+
+    /// The same for an addition of 32-bit integers, the commonest of all. It can be a poll only if it adds nothing.
+    fn count(&self, exec: &mut Exec<'_>, op: &Op) {
+        let (addends, addresses) = (*exec.row::<u32>(op.slots[1]), *exec.row::<u64>(op.slots[3]));
+        let (may_poll, mut old) = (addends[exec.leader()] == 0, [0; WIDTH]);
+        let Some(places) = exec.in_one_object(op, self.request, &addresses).filter(|_| !may_poll) else {
+            return self.run(exec, op);
+        };
+        places.for_each(|lane, place| old[lane] = place.add_word(addends[lane]));
+        exec.write(op.slots[0], &old);
     }
 
     fn update(&self, space: Space) -> Update {

@@ -6,7 +6,7 @@ use machine::observe::Synchronisation;
 use machine::{Arrival, Tally};
 
 use super::{Opcode, cluster, collective};
-use crate::compiled::Meaning;
+use crate::compiled::{Meaning, PlainBarrier};
 use crate::lower::{Decoded, Instruction, Lane, Mark, Reject, Value};
 use crate::warp::Interrupt;
 
@@ -58,7 +58,9 @@ fn barrier(i: &mut Instruction) -> Decoded {
         exec.interrupt = Some(Interrupt::Barrier { arrival, aligned });
     });
     i.means(Meaning::Barrier(match number {
-        Value::Constant(number, _) if is_plain && number < Arrival::NAMED.into() => Some(number as u32),
+        Value::Constant(number, _) if is_plain && number < Arrival::NAMED.into() => {
+            Some(PlainBarrier { barrier: number as u32, aligned })
+        }
         _ => None,
     }));
     if reduces { reduction(i) } else { Ok(()) }

@@ -120,6 +120,7 @@ pub fn lower(program: &Program, id: FunctionId) -> Function {
         dataflow,
         flow,
         liveness: Default::default(),
+        batches: Default::default(),
         metering: metering.unwrap_or_default(),
         debugging,
         floats,

@@ -1,7 +1,7 @@
 //! What compiled code asks of the interpreter: to run a handler, or to tell a tool of accesses and branches.
 
 use jit::{Batch, Host};
-use lanes::row;
+use lanes::{Mask, row};
 
 use super::Exec;
 use crate::code::{Action, Function, Op};
@@ -34,10 +34,11 @@ impl Host for Callbacks<'_, '_> {
         let op = &function.ops[pc as usize];
         let goes_on = match op.action {
             _ if !exec.has_tool() => exec.run_op(op) && exec.interrupt.is_none(),
-            Action::Jump(target) => self.tell_of_branch(op, target),
+            Action::Jump(target) => self.tell_of_branch(op, target, None),
             Action::Branch { when, target } => {
-                let is_taken = row::signs(exec.row(op.slots[0])).contains(exec.leader()) == when;
-                self.tell_of_branch(op, if is_taken { target } else { pc + 1 })
+                let set = row::signs(exec.row(op.slots[0]));
+                let is_taken = set.contains(exec.leader()) == when;
+                self.tell_of_branch(op, if is_taken { target } else { pc + 1 }, Some(set))
             }
             _ if exec.is_watched() => exec.run_watched_while_defined(function, op),
             _ => exec.run_metered(function, std::slice::from_ref(op)).is_none(),
@@ -56,9 +57,14 @@ impl Host for Callbacks<'_, '_> {
 }
 
 impl Callbacks<'_, '_> {
+    /// `set` is the lanes in which its predicate holds, if it has one.
     #[inline(always)]
-    fn tell_of_branch(&mut self, op: &Op, next: u32) -> bool {
-        self.exec.tell_of_run(self.function, self.function.straight(self.telling.run_start, op.pc + 1), None);
+    fn tell_of_branch(&mut self, op: &Op, next: u32, set: Option<Mask>) -> bool {
+        let (exec, function, start) = (&mut *self.exec, self.function, self.telling.run_start);
+        match set.filter(|_| !exec.is_watched()) {
+            Some(set) => exec.meter_branch(function, start, op, set),
+            None => exec.tell_of_run(function, function.straight(start, op.pc + 1), None),
+        }
         *self.telling = Telling { run_start: next, last_branch: Some(op.pc) };
         true
     }

@@ -2,13 +2,20 @@
 
 use jit::{Compiled, Entry, Leave, Readiness, Session, Stop, Tool, Variant};
 use machine::memory::Opened;
+use machine::observe::Synchronisation;
 
 use super::callbacks::{Callbacks, Telling};
 use super::watch::Executed;
 use super::{Exec, Interrupt};
 use crate::code::{Function, Op};
-use crate::compiled::{self, Meaning};
+use crate::compiled::{self, Meaning, PlainBarrier};
 use crate::exec::{special, transfer};
+
+/// Compiled code that has run already, and of whose stop nothing has been made.
+pub(super) struct Begun {
+    pub stop: Stop,
+    pub telling: Telling,
+}
 
 impl Exec<'_> {
     /// The function's compiled form, if what is running may use it.
@@ -31,21 +38,29 @@ impl Exec<'_> {
         compiled: &Compiled,
         start: &mut u32,
         limit: u32,
+        begun: Option<Begun>,
     ) -> Option<&'f Op> {
         let variant = Variant::new(self.mask, self.has_tool());
-        let mut telling = Telling::from(*start);
+        let (mut stopped, mut telling) =
+            begun.map_or((None, Telling::from(*start)), |begun| (Some(begun.stop), begun.telling));
         let last = loop {
-            if *start >= limit || self.is_watched() && !self.registers_are_defined(function, *start) {
+            let Stop { leave, pc, executed } = if let Some(stop) = stopped.take() {
+                stop
+            } else if *start >= limit {
+                break None;
+            } else if self.is_watched() && !self.registers_are_defined(function, *start) {
                 break self.run_part(function, function.straight(*start, limit));
-            }
-            let Some(entry) = compiled.entry(*start, variant) else {
+            } else if let Some(entry) = compiled.entry(*start, variant) {
+                self.enter(function, entry, limit, &mut telling)
+            } else if self.comes_to_barrier(function, *start) {
+                break Some(&function.ops[*start as usize]);
+            } else {
                 match compiled.warm(*start, variant) {
                     Readiness::Compile if self.compile(function, compiled, *start, variant) => continue,
                     Readiness::Study => break self.run_studied(function, compiled, *start, limit, true),
                     _ => break self.run_part(function, function.straight(*start, limit)),
                 }
             };
-            let Stop { leave, pc, executed } = self.enter(function, entry, limit, &mut telling);
             let (op, has_run) =
                 (&function.ops[pc as usize], leave == Leave::Interrupted && self.interrupt.is_none());
             *start = pc + u32::from(has_run);
@@ -55,7 +70,8 @@ impl Exec<'_> {
                 Leave::Surprised => break self.run_surprised(function, compiled, pc, limit),
                 Leave::Interrupted if !has_run => break Some(op),
                 Leave::Before if telling.last_branch == Some(pc) => return Some(op),
-                Leave::Before if self.comes_to_barrier(function, pc, limit) => break Some(op),
+                Leave::Before if pc >= limit => break None,
+                Leave::Before if self.comes_to_barrier(function, pc) => break Some(op),
                 Leave::Before | Leave::Interrupted => {
                     break self.run_part(function, function.straight(*start, limit));
                 }
@@ -63,22 +79,40 @@ impl Exec<'_> {
         };
         if variant.for_tool {
             self.announced = 0;
-            if self.tool(function).sees_branches {
-                self.tell_of_run(function, function.straight(telling.run_start, limit), last);
-            }
+            self.finish_telling(function, &telling, limit, last);
         }
         last
     }
 
-    /// Does what a barrier's handler would in the usual case, which saves a call for each warp.
+    /// Tells a tool that sees branches of the straight run in which the lanes have stopped.
     #[inline(always)]
-    fn comes_to_barrier(&mut self, function: &Function, pc: u32, limit: u32) -> bool {
-        let Meaning::Barrier(Some(barrier)) = function.meanings[pc as usize] else { return false };
-        let is_usual = pc < limit && self.mask == self.warp.live && !self.is_watched();
-        if is_usual {
-            self.interrupt = Some(Interrupt::WholeWarpAtBarrier(barrier));
+    pub(super) fn finish_telling(
+        &mut self,
+        function: &Function,
+        telling: &Telling,
+        limit: u32,
+        last: Option<&Op>,
+    ) {
+        if self.tool(function).sees_branches {
+            self.tell_of_run(function, function.straight(telling.run_start, limit), last);
         }
-        is_usual
+    }
+
+    /// If the op at `pc` is a plain barrier and every live lane is there, brings them to it without its handler.
+    #[inline(always)]
+    fn comes_to_barrier(&mut self, function: &Function, pc: u32) -> bool {
+        let Meaning::Barrier(Some(plain)) = function.meanings[pc as usize] else { return false };
+        let is_whole = self.mask == self.warp.live;
+        if is_whole {
+            self.tell_of_barrier(&function.ops[pc as usize], plain);
+            self.interrupt = Some(Interrupt::WholeWarpAtBarrier(plain.barrier));
+        }
+        is_whole
+    }
+
+    #[inline(always)]
+    pub(super) fn tell_of_barrier(&mut self, op: &Op, PlainBarrier { barrier, aligned }: PlainBarrier) {
+        self.synchronise(op, self.mask, Synchronisation::Arrive { barrier, aligned });
     }
 
     /// What the program's tool, if it has one, needs in this function.
@@ -99,7 +133,13 @@ impl Exec<'_> {
     }
 
     #[inline(always)]
-    fn enter(&mut self, function: &Function, entry: Entry<'_>, limit: u32, telling: &mut Telling) -> Stop {
+    pub(super) fn enter(
+        &mut self,
+        function: &Function,
+        entry: Entry<'_>,
+        limit: u32,
+        telling: &mut Telling,
+    ) -> Stop {
         let launch = &*self.context.running.launch;
         let session = Session {
             frame: self.stack_line(0).cast(),

@@ -82,9 +82,15 @@ impl<'a> Exec<'a> {
         function
     }
 
-    /// The same for a frame that is known to be this function's.
+    /// The same for a warp whose live lanes are together in the kernel's own frame, which are then the running ones.
     #[inline(always)]
-    pub(super) fn focus_on(&mut self, frame: FrameId, function: &'a Function) {
+    pub(super) fn focus_on_all(&mut self, kernel: &'a Function) {
+        self.focus_on(FrameId::ROOT, kernel);
+        (self.mask, self.owns_frame) = (self.warp.live, true);
+    }
+
+    #[inline(always)]
+    fn focus_on(&mut self, frame: FrameId, function: &'a Function) {
         self.frame = frame;
         self.banks = [
             self.warp.frames[frame].lines.as_mut_ptr().cast(),

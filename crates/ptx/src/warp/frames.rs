@@ -48,6 +48,19 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Gives the frame to `lanes` that enter a function, with local addresses from `local_base` on.
+    #[inline(always)]
+    fn open(&mut self, function: &Function, lanes: Mask, local_base: u64, is_watched: bool) {
+        (self.function, self.lanes) = (function.id, lanes);
+        (self.local_base, self.local_end) = (local_base, local_base + function.local_extent);
+        self.allocas.clear();
+        self.clear_for(function);
+        if is_watched {
+            self.taint.reset(function.frame_lines as usize, &function.zeroed, lanes);
+            self.tags = Tags::default();
+        }
+    }
+
     /// Makes room for a function, and zeroes what it could read before writing.
     #[inline]
     pub fn clear_for(&mut self, function: &Function) {
@@ -89,16 +102,25 @@ impl IndexMut<FrameId> for Frames {
 }
 
 impl Frames {
-    /// Drops every frame and enters a kernel.
-    pub fn restart(&mut self, kernel: &Function, lanes: Mask, is_watched: bool) -> FrameId {
-        // Frames of a watched block carry marks that an unwatched one would not clear.
-        if std::mem::replace(&mut self.is_watched, is_watched) != is_watched {
-            self.frames.clear();
-        }
+    /// Drops every frame and enters a kernel, whose frame is [the root](FrameId::ROOT).
+    #[inline(always)]
+    pub fn restart(&mut self, kernel: &Function, lanes: Mask, is_watched: bool) {
         self.free.clear();
-        self.free.extend((0..self.frames.len() as u32).rev().map(FrameId));
-        self.local_high_water = 0;
-        self.enter(kernel, None, lanes, 0)
+        if self.frames.len() != 1 || self.is_watched != is_watched {
+            self.free_all_but_root(is_watched);
+        }
+        let root = &mut self.frames[0];
+        root.open(kernel, lanes, LOCAL_START, is_watched);
+        self.local_high_water = root.local_end;
+    }
+
+    #[inline(never)]
+    fn free_all_but_root(&mut self, is_watched: bool) {
+        // Frames of a watched block carry marks that an unwatched one would not clear.
+        if std::mem::replace(&mut self.is_watched, is_watched) != is_watched || self.frames.is_empty() {
+            self.frames = vec![Frame::default()];
+        }
+        self.free.extend((1..self.frames.len() as u32).rev().map(FrameId));
     }
 
     /// Enters `callee` from the call at `pc` in `caller`, and hands it the arguments.
@@ -111,7 +133,7 @@ impl Frames {
         lanes: Mask,
         stack_used: u64,
     ) -> FrameId {
-        let id = self.enter(callee, Some((caller, pc)), lanes, stack_used);
+        let id = self.enter(callee, (caller, pc), lanes, stack_used);
         let [from, to] = self.pair(caller, id);
         for (argument, parameter) in call.arguments.iter().zip(&callee.parameters) {
             let lines = from.lines[argument.range()].iter().zip(&mut to.lines[parameter.range()]);
@@ -144,6 +166,7 @@ impl Frames {
     }
 
     /// Takes lanes that have exited out of `id` and all of its callers.
+    #[inline]
     pub fn exit(&mut self, id: FrameId, lanes: Mask) {
         let mut next = Some(id);
         while let Some(id) = next {
@@ -192,33 +215,24 @@ impl Frames {
     fn enter(
         &mut self,
         function: &Function,
-        caller: Option<(FrameId, u32)>,
+        (caller, pc): (FrameId, u32),
         lanes: Mask,
         stack_used: u64,
     ) -> FrameId {
-        let parent = caller.map(|(id, _)| &self[id]);
-        let (depth, local_base) =
-            parent.map_or((0, LOCAL_START), |parent| (parent.depth + 1, parent.local_end));
-        let key = caller.map_or(0, |(id, pc)| path_key(path_key(self[id].key, pc), function.id.0));
-        let local_end = local_base + function.local_extent;
-        self.local_high_water = self.local_high_water.max(local_end);
+        let Frame { depth, key, local_end: local_base, .. } = self[caller];
         let id = self.free.pop().unwrap_or_else(|| {
             self.frames.push(Frame::default());
             FrameId(self.frames.len() as u32 - 1)
         });
         let frame = &mut self.frames[id.0 as usize];
-        (frame.function, frame.caller, frame.depth, frame.key, frame.lanes) =
-            (function.id, caller, depth, key, lanes);
-        (frame.local_base, frame.local_end, frame.stack_used) = (local_base, local_end, stack_used);
-        frame.allocas.clear();
-        frame.clear_for(function);
-        if self.is_watched {
-            frame.taint.reset(function.frame_lines as usize, &function.zeroed, lanes);
-            frame.tags = Tags::default();
-        }
+        (frame.caller, frame.depth, frame.stack_used) = (Some((caller, pc)), depth + 1, stack_used);
+        frame.key = path_key(path_key(key, pc), function.id.0);
+        frame.open(function, lanes, local_base, self.is_watched);
+        self.local_high_water = self.local_high_water.max(frame.local_end);
         id
     }
 
+    #[inline]
     fn leave(&mut self, id: FrameId, lanes: Mask) {
         self[id].lanes -= lanes;
         if self[id].lanes.is_empty() {

@@ -1,9 +1,9 @@
 //! Running a straight run of ops for a profiler: the same handlers, with each access and the whole run told to a meter.
 
-use jit::Batch;
+use jit::{Announced, Batch};
 use lanes::{Mask, Row, WIDTH, row};
 use machine::fault::Space;
-use machine::meter::{Bases, Likeness, Meter, Request};
+use machine::meter::{self, Bases, Meter, Request, TakeRequest};
 
 use super::Exec;
 use super::frames::FrameId;
@@ -38,29 +38,54 @@ impl Exec<'_> {
     /// Tells the meter of accesses that compiled code is about to make, each of which lies in one space.
     #[inline]
     pub(super) fn meter_batch(&mut self, function: &Function, batch: Batch<'_>) {
-        let (start, warp, lanes, leader) =
-            (self.first_instruction(function), self.warp.index, self.mask, self.leader());
         let Some(meter) = self.context.meter.take() else { return };
-        for announced in batch.accesses() {
-            let probe = &function.metering.probes[announced.pc as usize];
-            let Some(&Touch { space, access, size, .. }) = probe.touches.first() else { continue };
-            let address = announced.first.wrapping_add_signed(announced.offsets[leader].into());
-            let (space @ (Space::Global | Space::Shared), origin) = self.context.resolve(space, address)
-            else {
-                continue;
-            };
-            let likeness = Likeness { lanes, pattern: announced.offsets.as_ptr().addr() + space as usize };
-            let instruction = start + probe.instruction;
-            if !meter.repeat(warp, instruction, likeness, address.wrapping_sub(origin)) {
-                let (wide, offset) = (announced.addresses(), origin.wrapping_neg());
-                let narrow = wide.map(|address| address as u32);
-                let is_narrow = matches!(probe.touches[0].base, Some((_, Width::Narrow)));
-                let bases = if is_narrow { Bases::Narrow(&narrow) } else { Bases::Wide(&wide) };
-                meter.access(warp, instruction, &Request { space, access, size, lanes, bases, offset });
-                meter.remember(instruction, space, likeness);
-            }
-        }
+        let each = |take: TakeRequest<'_>| {
+            batch.accesses().for_each(|announced| self.spell_out(function, &announced, take));
+        };
+        let probe = &function.metering.probes[batch.access(0).pc as usize];
+        let together = meter::Batch {
+            instruction: self.first_instruction(function) + probe.instruction,
+            identity: batch.identity(),
+            lanes: self.mask,
+            origins: batch.origins(),
+            each: &each,
+        };
+        meter.access_together(self.warp.index, &together);
         self.context.meter = Some(meter);
+    }
+
+    fn spell_out(&self, function: &Function, announced: &Announced<'_>, take: TakeRequest<'_>) {
+        let probe = &function.metering.probes[announced.pc as usize];
+        let Some(&Touch { space, access, size, base, .. }) = probe.touches.first() else { return };
+        let (wide, narrow) = (announced.addresses(), &mut [0; WIDTH]);
+        let (space @ (Space::Global | Space::Shared), window) =
+            self.context.resolve(space, wide[self.leader()])
+        else {
+            return;
+        };
+        let bases = if matches!(base, Some((_, Width::Narrow))) {
+            *narrow = row::from_fn(|lane| wide[lane] as u32);
+            Bases::Narrow(narrow)
+        } else {
+            Bases::Wide(&wide)
+        };
+        let request = Request { space, access, size, lanes: self.mask, bases, offset: window.wrapping_neg() };
+        take(self.first_instruction(function) + probe.instruction, announced.origin, &request);
+    }
+
+    /// The same as [`Exec::meter_run`] from `start` to a branch, whose predicate holds in the lanes of `set`.
+    #[inline(always)]
+    pub(super) fn meter_branch(&mut self, function: &Function, start: u32, branch: &Op, set: Mask) {
+        if self.warp.paths.has_stepped_aside() {
+            return self.meter_run(function, function.straight(start, branch.pc + 1));
+        }
+        let (probes, first) = (&function.metering.probes, self.first_instruction(function));
+        let instructions = first + probes[start as usize].begun..first + probes[branch.pc as usize + 1].begun;
+        let probe = &probes[branch.pc as usize];
+        let chosen = if probe.is_negated { self.mask - set } else { self.mask & set };
+        if let Some(meter) = self.context.meter.as_deref_mut() {
+            meter.branched(self.warp.index, instructions, first + probe.instruction, self.mask, chosen);
+        }
     }
 
     /// Tells the meter that the lanes have run all of a straight run.

@@ -28,7 +28,7 @@ use machine::{Context, Dim3, LanePosition, Pause, Tally, Waiting};
 
 pub use exec::{Exec, Interrupt};
 pub use frames::CALL_OVERHEAD;
-use frames::Frames;
+use frames::{FrameId, Frames};
 pub use in_step::run_in_step;
 pub use machine::hang::Poll;
 use machine::hang::Polls;
@@ -36,7 +36,7 @@ use paths::Paths;
 pub use place::{Bytes, Place, Request};
 use standstill::Arrived;
 use understudy::Understudy;
-pub use watch::{Escapes, Liveness, Verdict};
+pub use watch::{Batches, Escapes, Liveness, Verdict};
 
 use crate::exec::collective::Exchange;
 use crate::exec::device_runtime::Session;
@@ -109,8 +109,8 @@ impl machine::Warp for Warp {
     fn start(&mut self, is_watched: bool) {
         let state = &mut self.state;
         state.live = state.present;
-        let root = state.frames.restart(self.program.function(self.entry), state.live, is_watched);
-        state.paths.restart(root, state.live);
+        state.frames.restart(self.program.function(self.entry), state.live, is_watched);
+        state.paths.restart(FrameId::ROOT, state.live);
         state.polls.forget();
         state.polls.take_news();
         state.executed.restart();

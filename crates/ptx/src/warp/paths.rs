@@ -51,6 +51,7 @@ pub struct Paths {
 }
 
 impl Paths {
+    #[inline]
     pub fn restart(&mut self, frame: FrameId, lanes: Mask) {
         self.ready.clear();
         self.aside.clear();

@@ -7,71 +7,68 @@ use machine::fault::Cause;
 use machine::observe::Synchronisation;
 use machine::{Arrival, Pause, Waiting};
 
+use super::compiled::Begun;
 use super::paths::Path;
-
 use super::{CALL_OVERHEAD, Exec, Interrupt, reach};
 use crate::code::{Action, Call, Function, Op};
 use crate::exec::collective;
 use crate::load;
 
-/// How a path's run ended.
-pub(super) enum Followed {
-    /// Its lanes are on other paths now, or have exited.
-    Queued,
-    /// They are every live lane, and have come to a plain barrier. Nothing has been made of that yet.
-    ToBarrier {
+/// Why a warp's turn ends.
+pub(super) enum Rest {
+    /// Every live lane has come to a plain barrier. Nothing has been made of that yet.
+    AtBarrier {
         pc: u32,
         barrier: u32,
     },
     Paused(Pause),
 }
 
-impl From<Option<Pause>> for Followed {
-    #[inline(always)]
-    fn from(pause: Option<Pause>) -> Followed {
-        pause.map_or(Followed::Queued, Followed::Paused)
-    }
-}
-
 impl Exec<'_> {
     pub(super) fn run(&mut self) -> Pause {
+        let rest = self.follow_all();
+        self.pause(rest)
+    }
+
+    #[inline]
+    pub(super) fn pause(&mut self, rest: Rest) -> Pause {
+        match rest {
+            Rest::AtBarrier { pc, barrier } => self.wait_at_barrier(pc, barrier),
+            Rest::Paused(pause) => pause,
+        }
+    }
+
+    #[inline]
+    pub(super) fn follow_all(&mut self) -> Rest {
         while let Some(path) = self.warp.paths.take_earliest() {
-            if let Some(pause) = self.follow(path) {
-                return pause;
+            if let Some(rest) = self.follow(path, None) {
+                return rest;
             }
         }
         let warp = &mut *self.warp;
-        if warp.live.is_empty() {
+        Rest::Paused(if warp.live.is_empty() {
             Pause::Exited
         } else if warp.paths.recall(&warp.frames) {
             if warp.polls.take_news() { Pause::Yielded } else { Pause::Spinning }
         } else {
             self.standstill()
-        }
+        })
     }
 
-    /// Runs a path for as long as it is the earliest and stays in its frame.
-    fn follow(&mut self, path: Path) -> Option<Pause> {
+    /// Runs a path for as long as it is the earliest and stays in its frame. Unless the turn ends, its lanes are then
+    /// on other paths, or have exited.
+    pub(super) fn follow(&mut self, path: Path, mut begun: Option<Begun>) -> Option<Rest> {
         let function = self.focus(path.frame);
         self.set_mask(path.lanes);
-        match self.follow_from(function, path.pc, self.warp.paths.limit(&self.warp.frames, self.frame)) {
-            Followed::Queued => None,
-            Followed::ToBarrier { pc, barrier } => Some(self.wait_at_barrier(pc, barrier)),
-            Followed::Paused(pause) => Some(pause),
-        }
-    }
-
-    /// The same for the running lanes, as far as `limit`.
-    #[inline(always)]
-    pub(super) fn follow_from(&mut self, function: &Function, mut pc: u32, mut limit: u32) -> Followed {
+        let (mut pc, mut limit) = (path.pc, self.warp.paths.limit(&self.warp.frames, self.frame));
         let compiled = self.compiled(function);
         while pc < limit {
             let last = if let Some(compiled) = compiled {
-                self.run_compiled(function, compiled, &mut pc, limit)
+                self.run_compiled(function, compiled, &mut pc, limit, begun.take())
             } else {
                 match self.interpret(function, function.straight(pc, limit)) {
                     ControlFlow::Continue(last) => last,
-                    ControlFlow::Break(pause) => return Followed::Paused(pause),
+                    ControlFlow::Break(pause) => return Some(Rest::Paused(pause)),
                 }
             };
             let Some(op) = last else {
@@ -83,30 +80,30 @@ impl Exec<'_> {
             pc = match &op.action {
                 Action::Simd(_) | Action::Closure(_) => {
                     let Some(Interrupt::WholeWarpAtBarrier(barrier)) = self.interrupt else {
-                        return self.take_interrupt(op).into();
+                        return self.take_interrupt(op).map(Rest::Paused);
                     };
                     self.interrupt = None;
-                    return Followed::ToBarrier { pc: op.pc, barrier };
+                    return Some(Rest::AtBarrier { pc: op.pc, barrier });
                 }
                 &Action::Jump(target) => target,
                 &Action::Branch { when, target } => self.branch(function, op, when, target, &mut limit),
-                Action::Table(targets) => return self.branch_by_table(op, targets).into(),
-                Action::Call(call) => return self.call(op, call).into(),
-                Action::Return => return self.leave(op, function).into(),
-                Action::Exit => return self.exit(op).into(),
+                Action::Table(targets) => return self.branch_by_table(op, targets).map(Rest::Paused),
+                Action::Call(call) => return self.call(op, call).map(Rest::Paused),
+                Action::Return => return self.leave(op, function).map(Rest::Paused),
+                Action::Exit => return self.exit(op).map(Rest::Paused),
             };
             // Every loop goes backwards somewhere, so these are the only places where the lanes need to give way.
             if pc <= op.pc {
                 if self.warp.polls.take_spinning() {
                     self.warp.paths.step_aside(Path::new(self.mask, self.frame, pc));
-                    return Followed::Queued;
+                    return None;
                 } else if self.context.time.executed >= self.context.deadline {
-                    return self.end_slice(Path::new(self.mask, self.frame, pc)).into();
+                    return self.end_slice(Path::new(self.mask, self.frame, pc)).map(Rest::Paused);
                 }
             }
         }
         self.queue(self.mask, pc);
-        Followed::Queued
+        None
     }
 
     /// Runs a straight run of ops in the way that whatever is present needs.
@@ -299,7 +296,8 @@ impl Exec<'_> {
         None
     }
 
-    fn exit(&mut self, op: &Op) -> Option<Pause> {
+    #[inline]
+    pub(super) fn exit(&mut self, op: &Op) -> Option<Pause> {
         if self.is_watched() && self.mask == self.warp.live {
             self.report_unused(op);
         }

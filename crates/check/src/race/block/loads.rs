@@ -1,18 +1,19 @@
 //! Several plain loads of a warp at once: one look at its past, and one lock for those that stay in a page.
 
 use machine::fault::Access;
-use machine::observe::{At, Loads, Target};
-use parking_lot::MutexGuard;
+use machine::observe::{At, Loads, Shape, Target};
 
-use super::{BlockRaces, RECENT_PATHS};
+use super::BlockRaces;
 use crate::race::Wanted;
 use crate::race::access::{Act, Class, Kind};
 use crate::race::cell::Visit;
 use crate::race::clock::Seat;
 use crate::race::instruction::Instruction;
-use crate::race::page::Page;
+use crate::race::lists::Checked;
+use crate::race::ordinary::Visitors;
+use crate::race::record::Record;
 use crate::race::run::first_page;
-use crate::race::shadow::Shadow;
+use crate::race::shadow::{Locked, Shadow};
 
 impl BlockRaces {
     /// Returns false, having recorded none of them, if they must come one at a time.
@@ -23,51 +24,47 @@ impl BlockRaces {
             return false;
         }
         self.order.note_access(seat.warp(), at.lanes);
-        let (order, sites, ledger) = (&self.order, &mut self.sites, &mut self.ledger);
-        let loads = all.loads.iter().filter(|load| !(load.is_dead && launch.wanted == Wanted::Races));
+        let list = self.lists.find(all, launch, &mut self.sites);
+        let (order, ledger, loads) = (&self.order, &mut self.ledger, self.lists.checked(list));
         let Target::Allocation(allocation) = all.target else {
-            if !ledger.scraps.is_empty() {
-                return false;
-            }
-            let loads = loads.inspect(|load| {
-                let recent = &mut self.recent_paths[load.step as usize % RECENT_PATHS];
-                if recent.replace(load.key) != Some(load.key) && !sites.contains_key(&load.key) {
-                    sites.insert(load.key, launch.sites.get(&all.code(load)));
-                }
-            });
-            return self
-                .journal
-                .as_mut()
-                .is_some_and(|journal| journal.take_loads(at, order, all.loads.len(), loads));
+            let journal = self.journal.as_mut().filter(|_| ledger.scraps.is_empty());
+            return journal
+                .is_some_and(|journal| journal.take_loads(at, order, (list, loads.len()), all.origins));
         };
         let (shadow, past, epoch) = (Shadow::of(allocation), order.past(seat), order.epoch(seat));
         if shadow.lifetime.misuse(launch.id, &past).is_some() {
             return false;
         }
-        let (kind, is_thorough) = (Kind::new(Access::Read, Class::Plain), launch.is_small());
-        let mut locked: Option<(usize, MutexGuard<'_, Page>)> = None;
-        for load in loads {
-            let site = match sites.get(&load.key) {
-                Some(site) => site,
-                None => &*sites.entry(load.key).or_insert(launch.sites.get(&all.code(load))),
-            };
-            load.with_offsets(|offsets| {
-                let (act, mut rest) = (Act { site, kind, epoch }, at.lanes);
+        let Some(first) = loads.first() else { return true };
+        let act = Act { site: &first.site, kind: Kind::new(Access::Read, Class::Plain), epoch };
+        let mut visit = Visit { act, record: Record::NONE, past, is_thorough: launch.is_small() };
+        let is_common = Visitors::new(&visit, true).are_common_readers();
+        let mut locked: Option<(usize, Locked<'_>)> = None;
+        for Checked { load, site, pieces, hint } in loads {
+            visit.act.site = site;
+            for piece in pieces {
+                let (offsets, mut rest) = (piece.shape(all.origins[load.origin]), at.lanes & piece.lanes);
                 while !rest.is_empty() {
                     let (base, lanes) = first_page(offsets, rest);
+                    rest -= lanes;
                     // No two pages are ever locked at once.
                     locked.take_if(|(held, _)| *held != base);
                     let (_, page) = locked.get_or_insert_with(|| (base, shadow.page(base)));
-                    let visit = Visit { act, record: page.pack(&act), past, is_thorough };
+                    visit.record = page.pack_near(&visit.act, hint);
+                    if let Shape::Strided { first, stride: 0 } = offsets
+                        && is_common
+                        && page.join_readers(first as usize - base, load.size as usize, lanes, &visit)
+                    {
+                        continue;
+                    }
                     page.sweep(offsets, lanes, load.size, &visit, true, |page, lane| {
                         all.alone(at, load, |at, access| {
                             let instruction = Instruction { launch, at, access, site, shadow };
                             instruction.examine(page, lanes, &visit.by(lane, past), order, ledger)
                         })
                     });
-                    rest -= lanes;
                 }
-            });
+            }
         }
         true
     }

@@ -1,123 +1,178 @@
 //! Watching the plain loads that compiled code announces together, which it has found to be aligned and within bounds.
+//!
+//! All that does not depend on where they go is worked out once for each batch and chain of calls.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use jit::{Announced, Batch};
 use machine::fault::Space;
-use machine::memory::{Class, Window};
-use machine::observe::{At, Load, Loads, Spacing};
+use machine::memory::Class;
+use machine::observe::{Load, Loads, Shape, Spacing};
 use smallvec::SmallVec;
 
 use super::ordinary::SMALL_OBJECT;
-use super::{Here, path_key};
-use crate::code::{Function, Op};
+use super::path_key;
+use crate::code::Function;
 use crate::compiled::Meaning;
 use crate::fate::Fate;
 use crate::warp::Exec;
 
-/// Loads from one allocation, or from shared memory, that the observer has yet to hear of.
+/// The batches that are prepared for one op. Any more, as recursion makes, are watched a load at a time.
+const MOST_PREPARED: usize = 16;
+
+/// A function's prepared batches, by their first ops.
 #[derive(Default)]
-struct Pending<'b> {
+pub struct Batches(OnceLock<Box<[Link]>>);
+
+type Link = OnceLock<Box<Prepared>>;
+
+struct Prepared {
+    identity: usize,
+    /// The key of the frame.
+    chain: u64,
+    parts: Vec<Part>,
+    next: Link,
+}
+
+/// Consecutive loads that are sure to have one target.
+struct Part {
+    members: Range<usize>,
+    /// One for each origin of the loads.
     objects: SmallVec<[Object; 2]>,
-    loads: SmallVec<[Load<'b>; 32]>,
+    loads: Arc<[Load]>,
 }
 
 struct Object {
+    /// The batch's first access to it, whose lane 0 is the origin.
+    member: usize,
     class: Class,
-    window: Window,
-    /// From an address to an offset in the target.
-    shift: u64,
-    is_all_defined: bool,
+    /// The bytes from there that any lane might read.
+    reach: Range<i64>,
 }
 
 impl Exec<'_> {
     /// The running lanes' registers must be [defined](Self::registers_are_defined). Gives the first load that is not
     /// ordinary, if there is one. The observer has then heard of only those before it.
+    #[inline]
     pub(in crate::warp) fn watch_batch(&mut self, function: &Function, batch: Batch<'_>) -> Option<u32> {
-        let mut pending = Pending::default();
-        let stopped = batch.accesses().find(|load| !self.add_load(function, load, &mut pending));
-        self.tell_loads(&mut pending);
-        stopped.map(|load| load.pc)
+        let Some(prepared) = self.prepared(function, batch) else {
+            return self.watch_each(function, batch, 0..usize::MAX);
+        };
+        prepared.parts.iter().find_map(|part| match self.watch_part(function, batch, part) {
+            Some(()) => None,
+            None => self.watch_each(function, batch, part.members.clone()),
+        })
+    }
+
+    #[inline(never)]
+    fn watch_each(&mut self, function: &Function, batch: Batch<'_>, members: Range<usize>) -> Option<u32> {
+        let mut is_ordinary = |announced: &Announced<'_>| {
+            let Meaning::Load(format) = function.meanings[announced.pc as usize] else { return false };
+            let (op, first) = (&function.ops[announced.pc as usize], announced.first);
+            match announced.stride.and_then(|stride| stride.try_into().ok()) {
+                Some(stride) => self.watch_load(op, self.mask, format.size, Shape::Strided { first, stride }),
+                None => self.watch_load(op, self.mask, format.size, Shape::Scattered(&announced.addresses())),
+            }
+        };
+        let mut loads = batch.accesses().take(members.end).skip(members.start);
+        loads.find(|load| !is_ordinary(load)).map(|load| load.pc)
+    }
+
+    /// Does nothing and gives `None` unless the loads read only defined bits of global or shared memory.
+    #[inline(always)]
+    fn watch_part(&mut self, function: &Function, batch: Batch<'_>, part: &Part) -> Option<()> {
+        let (mut origins, mut last, mut is_vouched) = (SmallVec::<[u64; 4]>::new(), None, true);
+        for &Object { member, class, ref reach } in &part.objects {
+            let Announced { pc, first, .. } = batch.access(member);
+            matches!(self.context.resolve(class.space, first), (Space::Global | Space::Shared, _))
+                .then_some(())?;
+            let window = last.insert(self.context.window(pc as usize, class, first)?);
+            let origin = first.wrapping_add(self.shift_to_offsets(window));
+            let [start, end] = [reach.start, reach.end].map(|edge| origin.wrapping_add_signed(edge) as usize);
+            is_vouched &= self.target(window).2.is_none_or(|definedness| {
+                // SAFETY: it lasts as long as the window does.
+                (end - start) as u64 <= SMALL_OBJECT
+                    && unsafe { definedness.as_ref() }.vouches_for(start..end)
+            });
+            origins.push(origin);
+        }
+        let (target, memory, definedness) = self.target(last.as_ref()?);
+        if !is_vouched {
+            // SAFETY: as above.
+            let (definedness, lanes) = (unsafe { definedness?.as_ref() }, self.mask);
+            let is_defined = |load: &Load| {
+                load.with_offsets(&origins, |offsets| definedness.are_defined(offsets, lanes, load.size))
+            };
+            part.loads.iter().all(is_defined).then_some(())?;
+        }
+        let op = &function.ops[part.loads[0].step as usize];
+        self.observe_stacks(op, self.mask, |observer, at, stack| {
+            observer.load(at, &Loads { target, memory, loads: &part.loads, origins: &origins, stack })
+        })
     }
 
     #[inline(always)]
-    fn add_load<'b>(
-        &mut self,
-        function: &Function,
-        announced: &Announced<'b>,
-        pending: &mut Pending<'b>,
-    ) -> bool {
-        let &Announced { pc, first, offsets, stride } = announced;
-        let Meaning::Load(format) = function.meanings[pc as usize] else { return false };
-        let (op, chain) = (&function.ops[pc as usize], self.warp.frames[self.frame].key);
-        let mut load = Load {
-            step: pc,
-            key: path_key(chain, pc),
-            first,
-            spacing: stride
-                .and_then(|stride| stride.try_into().ok())
-                .map_or(Spacing::Listed(offsets), Spacing::Stride),
-            size: format.size * u32::from(op.detail.count),
-            is_dead: !self.fate(function, pc).includes(Fate::USED),
-        };
-        let holds = |object: &Object| {
-            first.wrapping_sub(object.window.base) < object.window.size && object.class == op.detail.class
-        };
-        let Some(index) =
-            pending.objects.iter().position(holds).or_else(|| self.add_object(op, first, pending))
-        else {
-            return load.with_offsets(|addresses| self.watch_load(op, self.mask, format.size, addresses));
-        };
-        let object = &pending.objects[index];
-        load.first = first.wrapping_add(object.shift);
-        if !object.is_all_defined
-            && let (_, _, Some(definedness)) = self.target(&object.window)
-            // SAFETY: it lasts as long as the window does.
-            && !load.with_offsets(|offsets| unsafe { definedness.as_ref() }.are_defined(offsets, self.mask, load.size))
-        {
-            return false;
-        }
-        pending.loads.push(load);
-        true
-    }
-
-    /// Gives the place in `pending` of the object at an address, if that is in shared or global memory. If not, or if
-    /// the target changes, the observer first hears of the loads so far.
-    fn add_object(&mut self, op: &Op, address: u64, pending: &mut Pending<'_>) -> Option<usize> {
-        let (class, (space, _)) = (op.detail.class, self.context.resolve(op.detail.class.space, address));
-        if space != Space::Shared
-            || pending.objects.first().is_some_and(|last| last.window.allocation.is_some())
-        {
-            self.tell_loads(pending);
-        }
-        if !matches!(space, Space::Global | Space::Shared) {
-            return None;
-        }
-        let Some(window) = self.context.window(op.pc as usize, class, address) else {
-            self.tell_loads(pending);
-            return None;
-        };
-        let (shift, (_, _, definedness)) = (self.shift_to_offsets(&window), self.target(&window));
-        let start = window.base.wrapping_add(shift) as usize;
-        let is_all_defined = definedness.is_none_or(|definedness| {
-            // SAFETY: it lasts as long as the window does.
-            window.size <= SMALL_OBJECT
-                && unsafe { definedness.as_ref() }.vouches_for(start..start + window.size as usize)
-        });
-        pending.objects.push(Object { class, window, shift, is_all_defined });
-        Some(pending.objects.len() - 1)
-    }
-
-    fn tell_loads(&mut self, pending: &mut Pending<'_>) {
-        if let (Some(object), Some(first)) = (pending.objects.first(), pending.loads.first()) {
-            let ((target, memory, _), time) = (self.target(&object.window), self.context.instruction_time());
-            let (frames, frame) = (&self.warp.frames, self.frame);
-            let (code, stack) = (&Here { frames, frame, pc: first.step }, &|pc| frames.call_stack(frame, pc));
-            let (running, block, warp) = (self.context.running, self.context.block_index, self.warp.index);
-            let at = At { running, block, warp, lanes: self.mask, live: self.warp.live, code, time };
-            if let Some(observer) = self.context.observer.as_deref_mut() {
-                observer.load(&at, &Loads { target, memory, loads: &pending.loads, stack });
+    fn prepared<'f>(&self, function: &'f Function, batch: Batch<'_>) -> Option<&'f Prepared> {
+        let links = function.batches.0.get_or_init(|| function.ops.iter().map(|_| Link::new()).collect());
+        let (mut link, chain) = (&links[batch.access(0).pc as usize], self.warp.frames[self.frame].key);
+        for _ in 0..MOST_PREPARED {
+            let prepared = link.get_or_init(|| self.prepare(function, batch, chain));
+            if (prepared.identity, prepared.chain) == (batch.identity(), chain) {
+                return Some(prepared);
             }
+            link = &prepared.next;
         }
-        pending.objects.clear();
-        pending.loads.clear();
+        None
+    }
+
+    #[cold]
+    fn prepare(&self, function: &Function, batch: Batch<'_>, chain: u64) -> Box<Prepared> {
+        let is_shared =
+            |load: &Announced<'_>| function.ops[load.pc as usize].detail.class.space == Some(Space::Shared);
+        let (accesses, mut start) = (Vec::from_iter(batch.accesses()), 0);
+        let together = accesses.chunk_by(|a, b| a.origin == b.origin || is_shared(a) && is_shared(b));
+        let parts = together.map(|loads| {
+            start += loads.len();
+            self.prepare_part(function, batch, start - loads.len()..start, chain)
+        });
+        Box::new(Prepared { identity: batch.identity(), chain, parts: parts.collect(), next: Link::new() })
+    }
+
+    fn prepare_part(&self, function: &Function, batch: Batch<'_>, members: Range<usize>, chain: u64) -> Part {
+        let mut objects = SmallVec::<[Object; 2]>::new();
+        let load = |member: usize| {
+            let Announced { pc, origin, first, offsets, stride } = batch.access(member);
+            let Meaning::Load(format) = function.meanings[pc as usize] else {
+                unreachable!("only handlers store for an observer")
+            };
+            let size = format.size * u32::from(function.ops[pc as usize].detail.count);
+            let origin =
+                objects.iter().position(|it| batch.access(it.member).origin == origin).unwrap_or_else(|| {
+                    objects.push(Object {
+                        member,
+                        class: function.ops[pc as usize].detail.class,
+                        reach: 0..0,
+                    });
+                    objects.len() - 1
+                });
+            let Object { member, reach, .. } = &mut objects[origin];
+            let offset = first.wrapping_sub(batch.access(*member).first);
+            for start in offsets.map(|distance| offset as i64 + i64::from(distance)) {
+                *reach = reach.start.min(start)..reach.end.max(start + i64::from(size));
+            }
+            let stride = stride.and_then(|stride| stride.try_into().ok());
+            Load {
+                step: pc,
+                key: path_key(chain, pc),
+                origin,
+                offset,
+                spacing: stride.map_or_else(|| Spacing::Listed(Box::new(*offsets)), Spacing::Stride),
+                size,
+                is_dead: !self.fate(function, pc).includes(Fate::USED),
+            }
+        };
+        let loads = members.clone().map(load).collect();
+        Part { members, objects, loads }
     }
 }

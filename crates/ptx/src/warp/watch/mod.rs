@@ -23,6 +23,7 @@ use rustc_hash::FxHasher;
 
 pub use access::{Cell, Escapes};
 pub use accumulators::Accumulators;
+pub use batch::Batches;
 pub use choice::Choices;
 pub use liveness::Liveness;
 pub use nan::{Progress, Tags};
@@ -77,14 +78,24 @@ impl Exec<'_> {
         lanes: Mask,
         tell: impl FnOnce(&mut dyn BlockObserver, &At<'_>) -> T,
     ) -> Option<T> {
+        self.observe_stacks(op, lanes, |observer, at, _| tell(observer, at))
+    }
+
+    /// The same, with a way to get the call stack of any op of the running function.
+    #[inline(always)]
+    fn observe_stacks<T>(
+        &mut self,
+        op: &Op,
+        lanes: Mask,
+        tell: impl FnOnce(&mut dyn BlockObserver, &At<'_>, &dyn Fn(u32) -> CallStack) -> T,
+    ) -> Option<T> {
         let time = self.context.instruction_time();
         let observer = self.context.observer.as_deref_mut()?;
-        let code = &Here { frames: &self.warp.frames, frame: self.frame, pc: op.pc };
-        let (running, block) = (self.context.running, self.context.block_index);
-        Some(tell(
-            observer,
-            &At { running, block, warp: self.warp.index, lanes, live: self.warp.live, code, time },
-        ))
+        let (frames, frame) = (&self.warp.frames, self.frame);
+        let (running, block, code) =
+            (self.context.running, self.context.block_index, &Here { frames, frame, pc: op.pc });
+        let at = At { running, block, warp: self.warp.index, lanes, live: self.warp.live, code, time };
+        Some(tell(observer, &at, &|pc| frames.call_stack(frame, pc)))
     }
 
     #[inline]
