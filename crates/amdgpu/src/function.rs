@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::flow::Flow;
 use crate::isa::{self, FIRST_ACCUMULATOR, Instruction, Operand, Type};
 use crate::lower::{self, FIRST_VECTOR, Lowered, SCC, Setting, Slot};
-use crate::{CodeObject, Program};
+use crate::{CodeObject, Options, Program};
 
 /// The usual floating-point mode: round to nearest, and keep subnormal numbers.
 const USUAL_MODE: u8 = 0xf0;
@@ -58,10 +58,11 @@ impl Function {
     #[inline]
     pub fn lowered(&self, program: &Program, mode: u8) -> &Lowered {
         self.lowered[usize::from(mode)].get_or_init(|| {
-            let (object, level) = (program.object(), program.options().level);
+            let (object, Options { level, tier, debugged, .. }) = (program.object(), program.options());
             let setting = Setting {
                 dialect: object.dialect(),
                 level,
+                tier: if debugged { jit::Tier::None } else { tier.at(level) },
                 windows: program.windows(),
                 base: program.base(),
                 mode,

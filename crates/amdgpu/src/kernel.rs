@@ -1,12 +1,13 @@
 //! An AMDGPU kernel as the machine sees it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use jit::lockstep::Cell;
 use machine::control::Code;
 use machine::control::code::FunctionId;
 use machine::memory::{Layout, Role};
 use machine::meter::Listing;
-use machine::{CodeAddress, Dim3, Location, Resources, Running};
+use machine::{CodeAddress, Context, Dim3, Location, Pace, Pause, Resources, Running};
 
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,7 @@ use crate::Program;
 use crate::flow::Habits;
 use crate::isa::Dialect;
 use crate::object::{Descriptor, KernelMetadata};
-use crate::wave::{Place, Wave};
+use crate::wave::{self, Place, Wave};
 
 /// The bytes at the start of a kernel that are skipped when its first arguments are put in registers.
 const PRELOAD_HEADER: u64 = 256;
@@ -31,6 +32,8 @@ pub struct Plan {
     pub habits: Habits,
     /// Where each function starts in the listing, if it is profiled.
     pub listed: FxHashMap<u32, u32>,
+    /// The registers whose first values can matter, once the compiler has found that out, if they are few.
+    pub first_reads: OnceLock<Option<Box<[Cell]>>>,
 }
 
 impl Plan {
@@ -113,7 +116,7 @@ impl Kernel {
             .collect();
         let (descriptor, dialect) = (*descriptor, object.dialect());
         Kernel {
-            plan: Arc::new(Plan { program, index, descriptor, dialect, entry, habits, listed }),
+            plan: Arc::new(Plan { program, index, descriptor, dialect, entry, habits, listed, first_reads: OnceLock::new() }),
             resources,
             parameters,
             listing,
@@ -152,6 +155,20 @@ impl machine::Kernel for Kernel {
 
     fn warp(&self, running: &Running, index: u32) -> Box<dyn machine::Warp> {
         Box::new(Wave::new(self.plan.clone(), running, index))
+    }
+
+    fn run_in_step<'a>(
+        &'a self,
+        warps: &'a mut [Box<dyn machine::Warp>],
+        context: Context<'a>,
+        pace: Pace,
+        pauses: &mut Vec<Pause>,
+    ) -> bool {
+        let is_plain = !wave::is_observed(&context);
+        if is_plain {
+            wave::run_in_step(&self.plan, warps, context, pace, pauses);
+        }
+        is_plain
     }
 
     /// An instruction's address in its code object stands in for its line in a text.

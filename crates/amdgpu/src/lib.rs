@@ -17,6 +17,7 @@ mod isa;
 mod kernel;
 mod listing;
 mod lower;
+mod native;
 pub mod object;
 mod program;
 mod source;

@@ -19,6 +19,8 @@ use crate::{CodeObject, Error};
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub level: Level,
+    /// Which code is compiled for the host.
+    pub tier: jit::Tier,
     /// Whether to prepare what a checker needs to know of the code.
     pub checked: bool,
     /// Whether watched blocks look for the instructions that make NaNs and infinities.
@@ -31,7 +33,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { level: Level::best(), checked: false, nan: false, profiled: false, debugged: false }
+        Options { level: Level::best(), tier: jit::Tier::default(), checked: false, nan: false, profiled: false, debugged: false }
     }
 }
 

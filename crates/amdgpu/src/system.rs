@@ -3,8 +3,8 @@
 //! It all lies in the window of parameters: the arguments with the hidden ones after them, the dispatch packet and
 //! its queue, and each wave's hostcall buffer.
 
-use machine::fault::Cause;
-use machine::memory::{Window, Windows};
+use machine::fault::{Cause, Space};
+use machine::memory::{Class, Shortcut, Window, Windows};
 use machine::{Dim3, Running};
 
 use crate::exec::hostcall::Mailbox;
@@ -121,6 +121,17 @@ impl System {
         };
         let window = Window { base: self.base + start, size: size as u64, host, allocation: None };
         window.at(address, 1).map(|_| window)
+    }
+
+    /// The ways for compiled code to read the arguments and the packet, for as long as this stays where it is.
+    pub fn shortcuts(&self) -> [Shortcut; 2] {
+        [(0, &self.arguments[..]), (PACKET, &self.packet[..])].map(|(start, bytes)| Shortcut {
+            base: self.base + start,
+            size: bytes.len() as u64,
+            host: bytes.as_ptr().expose_provenance(),
+            shared: 0,
+            class: Class { space: Some(Space::Global), writes: false }.code(),
+        })
     }
 
     /// What code that accesses this address needs, if that is something that is not there.

@@ -1,5 +1,7 @@
 //! A function's compiled regions, and the choice of when to compile one, or to compile it again.
 
+mod lockstep;
+
 use std::marker::PhantomData;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
@@ -15,7 +17,8 @@ use crate::pattern::{Habit, Pattern};
 use crate::plan::Plan;
 
 use crate::translate::{Experience, translate};
-use crate::{Description, Kind, x86};
+use crate::x86;
+pub use lockstep::Rows;
 
 /// Compiling an op costs about as much as interpreting it this many times.
 const HOT: u32 = 256;
@@ -48,10 +51,12 @@ impl Tier {
 /// A region is compiled separately for each of these in which it is hot.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variant {
-    /// Whether some of the warp's 32 lanes are not running.
+    /// Whether some of the warp's lanes are not running.
     pub is_partial: bool,
     /// Whether a tool must see every access, before it is made.
     pub for_tool: bool,
+    /// Only in lockstep code.
+    pub(crate) rows: Option<Rows>,
 }
 
 impl Variant {
@@ -59,13 +64,16 @@ impl Variant {
 
     #[inline(always)]
     pub fn new(lanes: Mask, for_tool: bool) -> Variant {
-        Variant { is_partial: lanes != Mask::first(WIDTH), for_tool }
+        Variant { is_partial: lanes != Mask::first(WIDTH), for_tool, rows: None }
     }
 
     /// Where the region at `pc` is in a function's tables.
     #[inline(always)]
     pub(crate) fn index(self, pc: u32) -> usize {
-        pc as usize * Variant::COUNT + usize::from(self.is_partial) + 2 * usize::from(self.for_tool)
+        match self.rows {
+            None => pc as usize * Variant::COUNT + usize::from(self.is_partial) + 2 * usize::from(self.for_tool),
+            Some(rows) => pc as usize * Rows::VARIANTS + rows.place(self.is_partial),
+        }
     }
 }
 
@@ -112,6 +120,8 @@ struct Site {
     surprises: u32,
     /// Whether it has gone where no shortcut leads.
     strays: bool,
+    /// Which of the instruction set's own shortcuts it takes, if any.
+    own: Option<u8>,
 }
 
 struct Seen<'c> {
@@ -133,6 +143,10 @@ impl Experience for Seen<'_> {
     fn keeps_to_one_object(&self, pc: u32) -> bool {
         self.site(pc).is_some_and(|site| !site.strays)
     }
+
+    fn own_shortcut(&self, pc: u32) -> Option<u8> {
+        self.site(pc)?.own
+    }
 }
 
 impl Seen<'_> {
@@ -146,10 +160,14 @@ impl Seen<'_> {
 impl Compiled {
     /// For a function with this many ops. `None` if none of it is to be compiled.
     pub fn new(tier: Tier, ops: usize) -> Option<Compiled> {
+        Compiled::with_variants(tier, ops, Variant::COUNT)
+    }
+
+    fn with_variants(tier: Tier, ops: usize, variants: usize) -> Option<Compiled> {
         (tier != Tier::None && ops <= LONGEST_FUNCTION).then(|| Compiled {
             tier,
-            table: (0..ops * Variant::COUNT).map(|_| AtomicUsize::new(0)).collect(),
-            runs: (0..ops * Variant::COUNT).map(|_| AtomicU32::new(0)).collect(),
+            table: (0..ops * variants).map(|_| AtomicUsize::new(0)).collect(),
+            runs: (0..ops * variants).map(|_| AtomicU32::new(0)).collect(),
             plan: OnceLock::new(),
             workshop: Mutex::default(),
         })
@@ -206,27 +224,30 @@ impl Compiled {
 
     /// Compiles the region at `pc`, unless another worker is compiling.
     #[cold]
-    pub fn compile(&self, pc: u32, variant: Variant, describe: impl FnOnce() -> Description) {
+    pub fn compile<D: Into<Plan>>(&self, pc: u32, variant: Variant, describe: impl FnOnce() -> D) {
         let Some(mut workshop) = self.workshop.try_lock().filter(|_| self.entry(pc, variant).is_none())
         else {
             return;
         };
-        let plan = self.plan.get_or_init(|| Plan::new(describe()));
+        let plan = self.plan.get_or_init(|| describe().into());
         if self.install(&mut workshop, plan, pc, variant).is_none() {
             self.runs[variant.index(pc)].store(NEVER, Ordering::Relaxed);
         }
     }
 
     fn install(&self, workshop: &mut Workshop, plan: &Plan, pc: u32, variant: Variant) -> Option<()> {
-        if matches!(plan.instructions[pc as usize].kind, Kind::Interpreted(_)) {
+        if plan.is_interpreted(pc) {
             return None;
         }
-        let region = translate(plan, &Seen { compiled: self, workshop, variant }, variant, pc);
-        let ops = pc..=region.last;
-        let code = x86::compile(region.graph, variant, ops.clone())?;
+        let (code, last) = if let Some(program) = &plan.lockstep {
+            self.lockstep_region(workshop, (plan, program), pc, variant)?
+        } else {
+            let region = translate(plan, &Seen { compiled: self, workshop, variant }, variant, pc);
+            (x86::compile(region.graph, variant, pc..=region.last)?, region.last)
+        };
         let executable = Executable::new(&code.bytes)?;
         self.table[variant.index(pc)].store(executable.address + code.entry, Ordering::Release);
-        workshop.current.push((variant, ops));
+        workshop.current.push((variant, pc..=last));
         workshop.kept.push((executable, code.referenced));
         Some(())
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::session::Leave;
 use crate::tool::Member;
-use crate::{Access, Register};
+use crate::{Access, Register, Value};
 
 /// The bytes of a vector.
 pub const VECTOR: u32 = 32;
@@ -35,6 +35,8 @@ pub enum Form {
     Blend,
     /// The product of two sources plus the third, in the third's register.
     Fused,
+    /// The signs of a source's bytes, as a word in every lane.
+    Signs,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -86,6 +88,8 @@ pub struct Scattered {
     pub access: Access,
     pub address: Register,
     pub elements: SmallVec<[Register; 4]>,
+    /// Which 32 lanes make it.
+    pub row: u8,
     pub shortcut: u16,
     pub exit: Exit,
 }
@@ -95,8 +99,8 @@ pub struct Scattered {
 pub struct Save {
     pub value: Node,
     pub offset: u32,
-    /// Which vector of [idle lanes](crate::session::State::idle) belongs to it.
-    pub idle: u8,
+    /// Which vector of [idle lanes](crate::session::State::idle) belongs to it, if it must leave those alone.
+    pub idle: Option<u8>,
     /// Whether a NaN in it has yet to be made the canonical one.
     pub loose: bool,
     /// Whether the value belongs to these lanes alone, so that what is saved can stand for it afterwards.
@@ -162,6 +166,29 @@ pub enum Step {
         exit: Exit,
     },
     Jump(Edge),
+    /// Writes a word to the table of scalar registers.
+    Output {
+        value: Node,
+        offset: u32,
+    },
+    /// Fills in a vector of idle lanes.
+    SetIdle(u8, Node),
+    /// Takes the exit if a scalar has any bit set.
+    RequireZero {
+        value: Node,
+        exit: Exit,
+    },
+    /// Takes the edge if a scalar has any bit set, or if it has none unless `when`.
+    Decide {
+        value: Node,
+        when: bool,
+        edge: Edge,
+    },
+    /// If a wide scalar is not the mask of the running lanes, it becomes that, and another region goes on at `next`.
+    Regroup {
+        mask: Node,
+        next: u32,
+    },
     /// Ends the region, with the frame complete.
     End(Leave, u32),
 }
@@ -174,6 +201,11 @@ pub struct Graph {
     pub uniform_terms: FxHashSet<Node>,
     constants: FxHashMap<Words, Node>,
     operations: FxHashMap<Operation, Node>,
+    /// The words that wide values were made of, and the wide values that pairs of words were taken from.
+    pub words: FxHashMap<[Node; 2], [Value; 2]>,
+    pub wholes: FxHashMap<[Node; 2], Value>,
+    /// The group of lanes that each step works for, as far as that has been [said](Graph::claim).
+    groups: Vec<Option<u8>>,
 }
 
 impl Graph {
@@ -188,6 +220,15 @@ impl Graph {
 
     pub fn step_mut(&mut self, node: Node) -> &mut Step {
         &mut self.steps[node.0 as usize]
+    }
+
+    /// Says which group the steps since the last claim work for.
+    pub fn claim(&mut self, group: Option<u8>) {
+        self.groups.resize(self.steps.len(), group);
+    }
+
+    pub fn group_of(&self, node: Node) -> Option<u8> {
+        self.groups.get(node.0 as usize).copied().flatten()
     }
 
     pub fn constant(&mut self, words: Words) -> Node {
@@ -238,7 +279,13 @@ impl Graph {
             Step::Store { value, .. } | Step::Save(Save { value, .. }) => ([*value][..].into(), None),
             Step::Scattered(scattered) => (SmallVec::new(), Some(&scattered.exit)),
             Step::Call { exit, .. } | Step::Announce { exit, .. } => (SmallVec::new(), Some(exit)),
-            Step::Branch { votes, exit, .. } => ([*votes][..].into(), Some(exit)),
+            Step::Branch { votes: value, exit, .. } | Step::RequireZero { value, exit } => {
+                ([*value][..].into(), Some(exit))
+            }
+            Step::Output { value, .. }
+            | Step::SetIdle(_, value)
+            | Step::Decide { value, .. }
+            | Step::Regroup { mask: value, .. } => ([*value][..].into(), None),
             _ => return SmallVec::new(),
         };
         let saved = exit.into_iter().flat_map(|exit| self.unsaved(exit)).map(|save| save.value);

@@ -89,10 +89,12 @@ pub struct Access {
     pub element: u32,
     pub signed: bool,
     pub count: u32,
+    /// What each lane's address must be a multiple of.
+    pub alignment: u32,
 }
 
 impl Access {
-    /// The bytes of one lane, to which its address must be aligned.
+    /// The bytes of one lane.
     pub fn size(&self) -> u32 {
         self.element * self.count
     }

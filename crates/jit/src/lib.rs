@@ -9,21 +9,28 @@
 //! access has the [pattern](pattern) that it had before and lies inside one object. It checks each assumption first,
 //! and if one fails it completes the frame and leaves the op to the interpreter, so faults and divergence have one
 //! implementation.
+//!
+//! An instruction set whose lanes never part, and whose code keeps a mask of those that run, describes itself by
+//! [`lockstep`] instead. Everything from the graph on is the same.
 
 mod arena;
 mod cache;
 mod graph;
 mod group;
 mod instruction;
+pub mod lockstep;
 mod pattern;
 mod plan;
 mod session;
+mod term;
 mod tool;
 mod translate;
+mod words;
 mod x86;
 
 pub use cache::{Compiled, Entry, Readiness, Tier, Variant};
 pub use group::{Comparison, Group, Value};
 pub use instruction::{Access, Description, Formula, Input, Instruction, Kind, Operand, Register};
 pub use session::{Host, Leave, Session, Stop, TABLES};
+pub use term::{Beside, Term};
 pub use tool::{Announced, Batch, Tool};

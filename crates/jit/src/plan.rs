@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use machine::memory::Shortcuts;
 
-use crate::{Description, Instruction, Register, Tool};
+use crate::lockstep::{self, Cell};
+use crate::{Description, Instruction, Kind, Register, Tool};
 
 pub struct Plan {
     pub instructions: Vec<Instruction>,
@@ -17,10 +18,28 @@ pub struct Plan {
     /// For each instruction, `words` words with a bit for each register that is live before it.
     live: Vec<u64>,
     words: usize,
+    /// Lockstep code has this instead of `instructions`, and of what follows from those.
+    pub lockstep: Option<lockstep::Program>,
 }
 
-impl Plan {
-    pub fn new(Description { instructions, stack_lines, tool }: Description) -> Plan {
+impl From<lockstep::Description> for Plan {
+    fn from(description: lockstep::Description) -> Plan {
+        let is_access = |part: &_| matches!(part, lockstep::Part::Load { .. } | lockstep::Part::Store { .. });
+        let accesses = description.instructions.iter().map(|instruction| match &instruction.kind {
+            lockstep::Kind::Parts(parts) => parts.iter().any(is_access),
+            _ => false,
+        });
+        let tool = Tool { sees_branches: false, makes_stores: false };
+        Plan {
+            shortcuts: deal_shortcuts(accesses),
+            lockstep: Some(lockstep::Program::new(description)),
+            ..Description { instructions: Vec::new(), stack_lines: 0, tool }.into()
+        }
+    }
+}
+
+impl From<Description> for Plan {
+    fn from(Description { instructions, stack_lines, tool }: Description) -> Plan {
         let mut is_target = vec![false; instructions.len()];
         let mut lines = stack_lines;
         for (pc, instruction) in (0..).zip(&instructions) {
@@ -32,14 +51,29 @@ impl Plan {
         }
         let words = ((lines - stack_lines) as usize).div_ceil(64);
         let live = vec![0; words * instructions.len()];
-        let shortcuts = deal_shortcuts(&instructions);
-        let mut plan = Plan { instructions, stack_lines, tool, is_target, shortcuts, live, words };
+        let shortcuts = deal_shortcuts(instructions.iter().map(|it| it.access().is_some()));
+        let mut plan = Plan { instructions, stack_lines, tool, is_target, shortcuts, live, words, lockstep: None };
         while plan.spread_liveness() {}
         plan
+    }
+}
+
+impl Plan {
+    /// Whether only the interpreter's loop can do an instruction.
+    pub fn is_interpreted(&self, pc: u32) -> bool {
+        use lockstep::Kind::{End, Interpreted, Unknown};
+        match &self.lockstep {
+            Some(program) => matches!(program.description.instructions[pc as usize].kind, Interpreted | Unknown | End),
+            None => matches!(self.instructions[pc as usize].kind, Kind::Interpreted(_)),
+        }
     }
 
     /// Whether some path from just before `pc` reads the register before writing it.
     pub fn is_live(&self, register: Register, pc: u32) -> bool {
+        if let Some(program) = &self.lockstep {
+            let index = register.line / u32::from(program.description.rows);
+            return program.live(pc).contains(Cell::Vector(index as u16));
+        }
         self.bit(register).is_none_or(|(word, bit)| self.live_before(pc)[word] & bit != 0)
     }
 
@@ -76,11 +110,11 @@ impl Plan {
 }
 
 /// Numbers accesses in turn across all functions, so that those which run together seldom share a shortcut.
-fn deal_shortcuts(instructions: &[Instruction]) -> Vec<u16> {
+fn deal_shortcuts(are_accesses: impl Iterator<Item = bool>) -> Vec<u16> {
     static NEXT: AtomicU32 = AtomicU32::new(0);
-    let deal = |instruction: &Instruction| match instruction.access() {
-        Some(_) => (NEXT.fetch_add(1, Ordering::Relaxed) as usize % Shortcuts::COUNT) as u16,
-        None => 0,
+    let deal = |is_access| match is_access {
+        true => (NEXT.fetch_add(1, Ordering::Relaxed) as usize % Shortcuts::COUNT) as u16,
+        false => 0,
     };
-    instructions.iter().map(deal).collect()
+    are_accesses.map(deal).collect()
 }

@@ -65,7 +65,8 @@ pub struct Stop {
 
 #[repr(C, align(32))]
 pub struct State {
-    /// All ones for each lane that is not running: four vectors of narrow lanes, and then eight of wide ones.
+    /// All ones for each lane that is not running: four vectors of narrow lanes, and then eight of wide ones. Lockstep
+    /// code has four narrow ones for each row, and finds them itself.
     pub idle: MaybeUninit<[Words; 12]>,
     pub scratch: MaybeUninit<[Words; SCRATCH]>,
     pub pointers: MaybeUninit<[usize; POINTERS]>,
@@ -116,12 +117,12 @@ impl Session {
         };
         // SAFETY: an entry exists only where AVX2 does, and the caller vouches for the rest.
         let (outcome, bias) = unsafe {
-            if entry.variant.is_partial {
+            if entry.variant.is_partial && entry.variant.rows.is_none() {
                 state.find_idle_lanes();
             }
             let returned = call(&mut state, entry);
             if let Some(unsaved) = state.unsaved.as_ref() {
-                state.complete_frame(unsaved, entry.variant.is_partial);
+                state.complete_frame(unsaved);
             }
             returned
         };
@@ -212,7 +213,7 @@ impl State {
     /// # Safety
     /// Compiled code has just taken the exit that `unsaved` belongs to.
     #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
-    unsafe fn complete_frame(&self, unsaved: &Unsaved, is_partial: bool) {
+    unsafe fn complete_frame(&self, unsaved: &Unsaved) {
         let in_frame = |offset: u32| self.session.frame.wrapping_add(offset as usize).cast::<Words>();
         // One register's new value may be another's old one, so all are read first.
         let mut values = SmallVec::<[Words; 64]>::new();
@@ -229,11 +230,10 @@ impl State {
             if save.loose {
                 *value = value.map(|word| if f32::from_bits(word).is_nan() { CANONICAL_NAN } else { word });
             }
-            // SAFETY: the offset is a register's, and the idle lanes were found on entry.
+            // SAFETY: the offset is a register's, and the idle lanes have been found.
             unsafe {
                 let old = &mut *in_frame(save.offset);
-                let idle =
-                    if is_partial { self.idle.assume_init_ref()[usize::from(save.idle)] } else { [0; 8] };
+                let idle = save.idle.map_or([0; 8], |index| *self.idle.as_ptr().cast::<Words>().add(index.into()));
                 *old = std::array::from_fn(|word| old[word] & idle[word] | value[word] & !idle[word]);
             }
         }

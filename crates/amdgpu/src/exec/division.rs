@@ -8,7 +8,7 @@ use lanes::float::{Arithmetic, Float};
 use lanes::simd::{Level, Routine};
 
 use super::Steps;
-use super::real::{infinity, quiet_bit};
+use super::real::{infinity, propagating, quiet_bit};
 use super::value::{self, Outcome, Value};
 use crate::isa::opcode::{Body, Formula};
 use crate::lower::Step;
@@ -71,7 +71,7 @@ pub fn scale<F: Divisible>(value: F, denominator: F, numerator: F) -> (F, bool) 
     } else {
         (if binade(numerator) <= F::FRACTION_BITS + 1 { up } else { F::one() }, false)
     };
-    (value * factor, is_lopsided)
+    (propagating([value], value * factor), is_lopsided)
 }
 
 /// The last step, `a * b + c`, with the scaling of the quotient `c` undone before it is rounded.
@@ -99,7 +99,7 @@ impl<F: Divisible> Routine<Steps> for ScaledFused<F> {
             registers.map(
                 step,
                 #[inline(always)]
-                |(a, b, c): (F, F, F)| a.fused(b, c, NearestEven),
+                |(a, b, c): (F, F, F)| propagating([a, b, c], a.fused(b, c, NearestEven)),
             );
         } else {
             registers.map_slowly(step, |raw| {

@@ -38,6 +38,16 @@ pub fn infinity<F: Float>() -> F {
     F::from_raw(F::FORMAT.max_finite() + 1)
 }
 
+/// The first operand that is a NaN, made quiet, or else the result. Rust leaves open which NaN comes out.
+#[inline(always)]
+pub fn propagating<F: Float, const N: usize>(operands: [F; N], mut result: F) -> F {
+    for index in 1..=N {
+        let operand = operands[N - index];
+        result = if operand.is_nan() { F::from_raw(operand.to_raw() | quiet_bit::<F>()) } else { result };
+    }
+    result
+}
+
 fn widen<F: Float>(value: F) -> f64 {
     F::FORMAT.decode(value.to_raw())
 }
@@ -68,7 +78,8 @@ pub fn saturated<F: Float>(value: F) -> F {
 
 /// A multiply-add that rounds twice, and has no subnormal numbers.
 pub fn unfused<F: Arithmetic>(a: F, b: F, c: F) -> F {
-    a.flush().product(b.flush(), Rounding::NearestEven).flush().sum(c.flush(), Rounding::NearestEven).flush()
+    let product = propagating([a, b], a.flush().product(b.flush(), Rounding::NearestEven).flush());
+    propagating([product, c], product.sum(c.flush(), Rounding::NearestEven).flush())
 }
 
 /// Zero times anything is zero.

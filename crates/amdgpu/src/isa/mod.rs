@@ -6,7 +6,7 @@ pub mod opcode;
 mod print;
 mod table;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use decode::decode;
 pub use opcode::{Family, Meaning, Opcode, Trait, Type};

@@ -1,5 +1,6 @@
 //! What the table says of one opcode: its name, the types of its operands, and what it does.
 
+use jit::lockstep::Recipe;
 use lanes::simd::Level;
 
 pub use super::meaning::{Condition, Control, Element, Exchange, Half, Matrix, Meaning, Memory, Update};
@@ -101,6 +102,14 @@ pub type LaneFunction = fn([u64; 4]) -> (u64, bool);
 pub struct Formula {
     pub signature: Signature,
     pub body: Body,
+    /// The same for the compiler.
+    pub recipe: Option<Recipe>,
+}
+
+impl Formula {
+    pub fn native(self, recipe: Recipe) -> Formula {
+        Formula { recipe: Some(recipe), ..self }
+    }
 }
 
 #[derive(Clone, Copy)]

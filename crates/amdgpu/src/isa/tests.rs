@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Seek, Write};
 use std::process::Command;
 
+pub use super::table::opcodes;
 use super::{Dialect, Family, Operand, Trait, decode, table};
 use crate::Target;
 
@@ -17,7 +18,7 @@ const VECTORS: [u32; 3] = [304, 288, 320];
 const SCALARS: [u32; 2] = [32, 64];
 const ONE: u32 = 242;
 
-fn bytes(words: &[u32]) -> Vec<u8> {
+pub fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
@@ -49,7 +50,7 @@ fn ask_llvm(dialect: Dialect, encodings: &[Words]) -> Vec<Option<String>> {
     encodings.iter().zip(answers).map(canonical).collect()
 }
 
-fn scalar(is_rdna: bool, add: &mut impl FnMut(&[u32])) {
+pub fn scalar(is_rdna: bool, add: &mut impl FnMut(&[u32])) {
     for number in 0..256 {
         for (destination, first, second) in
             [(16, 48, 32), (0, 48, 32), (16, 0, 0), (106, 126, 124), (16, 193, 3), (0, ONE, 0)]
@@ -87,7 +88,7 @@ fn scalar(is_rdna: bool, add: &mut impl FnMut(&[u32])) {
     }
 }
 
-fn vector(is_rdna: bool, add: &mut impl FnMut(&[u32])) {
+pub fn vector(is_rdna: bool, add: &mut impl FnMut(&[u32])) {
     let [a, b, c] = VECTORS;
     let short = (0..62).map(|n| n << 25 | 16 << 17 | 32 << 9);
     let short =
@@ -247,6 +248,7 @@ fn any_bytes_can_be_decoded_printed_and_lowered() {
             let setting = crate::lower::Setting {
                 dialect,
                 level: lanes::simd::Level::BASELINE,
+                tier: jit::Tier::None,
                 windows,
                 base: 0,
                 mode: random.u8(..),

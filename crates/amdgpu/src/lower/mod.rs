@@ -32,6 +32,7 @@ pub const RETURN_ADDRESS: Operand = Operand::Scalar { index: 30, words: 2 };
 pub struct Setting {
     pub dialect: Dialect,
     pub level: Level,
+    pub tier: jit::Tier,
     pub windows: Windows,
     /// Where the code object's address zero is.
     pub base: u64,
@@ -81,7 +82,7 @@ pub fn lower(name: &str, instructions: &[Instruction], setting: Setting) -> Lowe
     starts.push(steps.len() as u32);
     let slots = steps.iter().flat_map(|step| step.sources.into_iter().chain([step.destination]));
     let registers = slots.map(|slot| slot.register() + usize::from(slot.words())).max().unwrap_or(0);
-    Lowered { steps, starts, registers }
+    Lowered { steps, starts, registers, compiled: jit::Compiled::in_lockstep(setting.tier, instructions.len()) }
 }
 
 impl Lowering<'_> {
@@ -139,6 +140,7 @@ impl Lowering<'_> {
             sources,
             signature,
             detail,
+            recipe: None,
         });
         self.steps.last_mut().expect("a step was just added")
     }
@@ -155,7 +157,7 @@ impl Lowering<'_> {
             }
         };
         let step = self.emit(handler, rule, destination, sources);
-        (step.signature, step.detail) = (formula.signature, detail);
+        (step.signature, step.detail, step.recipe) = (formula.signature, detail, formula.recipe);
         step
     }
 

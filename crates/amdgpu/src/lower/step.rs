@@ -1,5 +1,6 @@
 //! Steps, the simple operations that an instruction is made of, as plain data beside their handlers.
 
+use jit::lockstep::Recipe;
 use lanes::float::Rounding;
 use machine::fault::Cause;
 
@@ -16,7 +17,7 @@ pub const DISCARDED: u8 = 200;
 pub const FIRST_SCALAR_TEMPORARY: u8 = 224;
 
 /// The vector file starts with room for broadcast scalars and with temporaries. `v0` follows.
-pub const FIRST_TEMPORARY: u16 = 6;
+pub const FIRST_TEMPORARY: u16 = jit::lockstep::SPARE_VECTORS;
 pub const FIRST_VECTOR: u16 = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,6 +136,8 @@ pub struct Step {
     /// The types of a formula's operands.
     pub signature: Signature,
     pub detail: Detail,
+    /// Its formula's, unless the detail says otherwise.
+    pub recipe: Option<Recipe>,
 }
 
 /// A function's steps under one floating-point mode.
@@ -144,12 +147,20 @@ pub struct Lowered {
     pub starts: Vec<u32>,
     /// The vector registers that they need, temporaries included.
     pub registers: usize,
+    /// What has been compiled of them for the host, if anything may be.
+    pub compiled: Option<jit::Compiled>,
 }
 
 impl Lowered {
     pub fn steps_of(&self, instruction: u32) -> &[Step] {
         &self.steps
             [self.starts[instruction as usize] as usize..self.starts[instruction as usize + 1] as usize]
+    }
+
+    /// The steps of an instruction and of all that follow.
+    #[inline(always)]
+    pub fn steps_from(&self, instruction: u32) -> &[Step] {
+        &self.steps[self.starts[instruction as usize] as usize..]
     }
 
     /// The words that an instruction reads, apart from the EXEC under which it runs.

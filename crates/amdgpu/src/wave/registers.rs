@@ -39,6 +39,7 @@ impl Registers {
         self.reserve(count);
     }
 
+    #[inline(always)]
     pub fn reserve(&mut self, count: usize) {
         if self.lines.len() < count * self.rows {
             self.lines.resize(count * self.rows, Line::ZERO);

@@ -38,6 +38,12 @@ pub struct Exec<'a> {
     pub(super) log: Option<&'a mut Log>,
 }
 
+/// Whether a tool follows each instruction.
+#[inline(always)]
+pub fn is_observed(context: &Context<'_>) -> bool {
+    context.observer.is_some() || context.meter.is_some() || context.interest.is_some()
+}
+
 impl<'a> Exec<'a> {
     pub(super) fn new(plan: &'a Plan, wave: &'a mut State, context: Context<'a>) -> Exec<'a> {
         let function = plan.program.function(wave.place.function);
@@ -45,22 +51,30 @@ impl<'a> Exec<'a> {
     }
 
     pub(super) fn run(&mut self) -> Pause {
-        if self.wave.status == Status::Fresh {
-            self.wave.join_block(self.plan, &self.context);
+        if !is_observed(&self.context) && self.log.is_none() {
+            return self.run_unobserved();
         }
-        let context = &self.context;
-        let is_observed = context.observer.is_some() || context.meter.is_some() || context.interest.is_some();
-        if context.observer.is_none() {
+        if self.context.observer.is_none() {
             self.wave.watch = None;
         }
         loop {
-            self.function = self.plan.program.function(self.wave.place.function);
-            let code = self.function.lowered(&self.plan.program, self.wave.mode as u8);
-            self.wave.registers.reserve(code.registers);
-            let pause = if is_observed || self.log.is_some() {
-                self.run_observed(code)
-            } else {
-                self.run_plainly(code)
+            let code = self.prepare();
+            if let Some(pause) = self.run_observed(code) {
+                return pause;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn run_unobserved(&mut self) -> Pause {
+        if self.wave.watch.is_some() {
+            self.wave.watch = None;
+        }
+        loop {
+            let code = self.prepare();
+            let pause = match &code.compiled {
+                Some(compiled) => self.run_natively(code, compiled),
+                None => self.run_plainly(code),
             };
             if let Some(pause) = pause {
                 return pause;
@@ -68,22 +82,46 @@ impl<'a> Exec<'a> {
         }
     }
 
+    /// Gets the wave ready to run in the function where it is, and gives that function's steps.
+    #[inline(always)]
+    fn prepare(&mut self) -> &'a Lowered {
+        if self.wave.status == Status::Fresh {
+            self.wave.join_block(self.plan, &self.context);
+        }
+        if self.function.index != self.wave.place.function {
+            self.function = self.plan.program.function(self.wave.place.function);
+        }
+        let code = self.function.lowered(&self.plan.program, self.wave.mode as u8);
+        self.wave.registers.reserve(code.registers);
+        code
+    }
+
     /// Runs until the wave leaves the function or pauses.
+    #[inline(never)]
     fn run_plainly(&mut self, code: &Lowered) -> Option<Pause> {
         loop {
-            let first = self.wave.place.instruction;
-            let last = code.steps[code.starts[first as usize] as usize..].iter().find(|step| {
-                step.handler.call(self, step);
-                !matches!(self.interrupt, Interrupt::None)
-            });
-            let last = last.expect("a function's last step interrupts").instruction;
-            self.context.time.executed += u64::from(last - first) + 1;
-            let is_jump = matches!(self.interrupt, Interrupt::Jump(_));
-            let pause = self.conclude(last);
-            if pause.is_some() || !is_jump {
-                return pause;
+            let last = self.run_straight(code);
+            if let Some(outcome) = self.end_straight(last) {
+                return outcome;
             }
         }
+    }
+
+    /// Runs steps until one interrupts, and gives its instruction. The wave's place and time stay as they were.
+    #[inline(always)]
+    pub(super) fn run_straight(&mut self, code: &Lowered) -> u32 {
+        let last = code.steps_from(self.wave.place.instruction).iter().find(|step| !self.run_step(step));
+        last.expect("a function's last step interrupts").instruction
+    }
+
+    /// Counts the instructions from the wave's place to the one that interrupted, and acts on that. Gives `None` if the
+    /// wave goes on with the same steps, and otherwise any pause.
+    #[inline(always)]
+    pub(super) fn end_straight(&mut self, last: u32) -> Option<Option<Pause>> {
+        self.context.time.executed += u64::from(last - self.wave.place.instruction) + 1;
+        let is_jump = matches!(self.interrupt, Interrupt::Jump(_));
+        let pause = self.conclude(last);
+        (pause.is_some() || !is_jump).then_some(pause)
     }
 
     /// Acts on the interrupt of the instruction with this index.

@@ -18,16 +18,17 @@ pub struct Open {
     addresses: Row,
     pattern: Pattern,
     class: Class,
+    row: u8,
     guard: Node,
 }
 
 impl Translator<'_> {
     /// The pattern to compile an access for, if that keeps every lane as aligned as the first.
     pub(super) fn pattern(&self, access: &Access) -> Option<Pattern> {
-        let size = i64::from(access.size());
+        let alignment = i64::from(access.alignment);
         let pattern = self.experience.pattern(self.pc, access.size())?;
         let mut offsets = pattern.0.iter().map(|&offset| i64::from(offset)).chain([access.offset]);
-        offsets.all(|offset| offset % size == 0 && (-REACH..REACH).contains(&offset)).then_some(pattern)
+        offsets.all(|offset| offset % alignment == 0 && (-REACH..REACH).contains(&offset)).then_some(pattern)
     }
 
     /// The guard of the current instruction, whose access a tool then hears of with those that follow that guard.
@@ -43,14 +44,16 @@ impl Translator<'_> {
     fn share_or_add_guard(&mut self, addresses: Row, access: &Access, pattern: Pattern) -> (Node, u8) {
         let ((lowest, highest), offset) = (pattern.extent(), access.offset as i32);
         let span = offset + lowest..offset + highest + access.size() as i32;
-        let class = access.class;
-        let alike = |open: &&Open| (open.addresses, open.pattern, open.class) == (addresses, pattern, class);
+        let (class, row) = (access.class, self.row);
+        let alike = |open: &&Open| {
+            (open.addresses, open.pattern, open.class, open.row) == (addresses, pattern, class, row)
+        };
         if let Some(&Open { guard: node, .. }) = self.guards.iter().rev().find(alike)
             && let Step::Guard(guard) = self.graph.step_mut(node)
             && (span.start - guard.span.start).abs() < SHARED_REACH
         {
             guard.span = guard.span.start.min(span.start)..guard.span.end.max(span.end);
-            guard.alignment = guard.alignment.max(access.size());
+            guard.alignment = guard.alignment.max(access.alignment);
             return (node, guard.pointer);
         }
         if self.guards.len() == POINTERS {
@@ -65,12 +68,12 @@ impl Translator<'_> {
             class,
             shortcut: self.plan.shortcuts[self.pc as usize],
             span,
-            alignment: access.size(),
+            alignment: access.alignment,
             pointer,
             exit: self.exit(Leave::Surprised),
         };
         let guard = self.graph.push(Step::Guard(Box::new(guard)));
-        self.guards.push(Open { addresses, pattern, class, guard });
+        self.guards.push(Open { addresses, pattern, class, row, guard });
         if self.variant.for_tool {
             let exit = self.exit(Leave::Before);
             self.batch = Some(self.graph.push(Step::Announce { members: Vec::new(), exit }));
@@ -80,6 +83,10 @@ impl Translator<'_> {
 
     /// All ones in the lanes of a group that are not running.
     pub(super) fn idle(&mut self, group: usize, wide: bool) -> Value {
+        if self.variant.rows.is_some() {
+            let idle = Value::narrow(self.graph.push(Step::Idle(4 * self.row + group as u8)), false);
+            return if wide { self.group().extend(idle, true) } else { idle };
+        }
         let mut vector = |index: usize| self.graph.push(Step::Idle(index as u8));
         match wide {
             true => Value::wide([vector(4 + 2 * group), vector(5 + 2 * group)], false),

@@ -4,13 +4,14 @@
 //! runs only if something later in the region turns out to need it there.
 
 mod guard;
+pub mod lockstep;
 mod transfer;
 
 use iced_x86::Code::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::graph::{Edge, Exit, Form, Graph, Node, Save, Step, VECTOR};
+use crate::graph::{Edge, Exit, Graph, Node, Save, Step, VECTOR};
 use crate::instruction::LINE;
 use crate::pattern::Pattern;
 use crate::plan::Plan;
@@ -30,6 +31,8 @@ pub trait Experience {
     /// The pattern to expect of an access with this many bytes to a lane.
     fn pattern(&self, pc: u32, size: u32) -> Option<Pattern>;
     fn keeps_to_one_object(&self, pc: u32) -> bool;
+    /// Which of the [instruction set's shortcuts](crate::lockstep::OWN_SHORTCUTS) an access takes.
+    fn own_shortcut(&self, pc: u32) -> Option<u8>;
 }
 
 pub struct Region {
@@ -55,12 +58,12 @@ struct Translator<'p> {
     /// The step that announces the accesses since the last guard.
     batch: Option<Node>,
     pc: u32,
+    /// In lockstep code, which 32 lanes make the current access.
+    row: u8,
 }
 
 pub fn translate(plan: &Plan, experience: &dyn Experience, variant: Variant, entry: u32) -> Region {
-    let (graph, bindings, guards) = Default::default();
-    let mut translator =
-        Translator { plan, experience, variant, graph, bindings, guards, batch: None, pc: entry };
+    let mut translator = Translator::new(plan, experience, variant, entry);
     while translator.instruction(&plan.instructions[translator.pc as usize]) {
         let next = translator.pc + 1;
         if plan.is_target[next as usize] || next - entry >= LONGEST_REGION {
@@ -72,7 +75,12 @@ pub fn translate(plan: &Plan, experience: &dyn Experience, variant: Variant, ent
     Region { graph: translator.graph, last: translator.pc }
 }
 
-impl Translator<'_> {
+impl<'p> Translator<'p> {
+    fn new(plan: &'p Plan, experience: &'p dyn Experience, variant: Variant, pc: u32) -> Self {
+        let (graph, bindings, guards) = Default::default();
+        Translator { plan, experience, variant, graph, bindings, guards, batch: None, pc, row: 0 }
+    }
+
     /// Says whether the region goes on.
     fn instruction(&mut self, instruction: &Instruction) -> bool {
         let (pc, for_tool) = (self.pc, self.variant.for_tool);
@@ -157,7 +165,7 @@ impl Translator<'_> {
                 saves.push(self.graph.push(Step::Save(Save {
                     value: vector,
                     offset: register.line * LINE + index * VECTOR,
-                    idle: index as u8 + if register.wide { 4 } else { 0 },
+                    idle: self.variant.is_partial.then_some(index as u8 + if register.wide { 4 } else { 0 }),
                     loose: value.loose,
                     is_own: false,
                     needed: false,
@@ -213,8 +221,7 @@ impl Translator<'_> {
 
     fn end(&mut self, next: u32) {
         self.complete_frame(next);
-        let is_interpreted = matches!(self.plan.instructions[next as usize].kind, Kind::Interpreted(_));
-        self.graph.push(Step::End(if is_interpreted { Leave::Before } else { Leave::At }, next));
+        self.graph.push(Step::End(if self.plan.is_interpreted(next) { Leave::Before } else { Leave::At }, next));
     }
 
     fn formula(&mut self, instruction: &Instruction, formula: &Formula) -> Option<()> {
@@ -294,15 +301,8 @@ impl Translator<'_> {
         let votes = if groups.iter().all(|&value| value.uniform && value == groups[0]) {
             groups[0].parts[0]
         } else {
-            let [a, b, c, d] = groups.map(|value| value.parts[0]);
-            let (graph, plain) = (&mut self.graph, Form::Plain(None));
-            let halves =
-                [[a, b], [c, d]].map(|pair| graph.compute(VEX_Vpackssdw_ymm_ymm_ymmm256, plain, &pair));
-            let bytes = graph.compute(VEX_Vpacksswb_ymm_ymm_ymmm256, plain, &halves);
-            // Packing interleaves the lanes, which matters only if some are idle.
-            let order = graph.constant([0, 4, 1, 5, 2, 6, 3, 7]);
-            let is_partial = self.variant.is_partial;
-            if is_partial { graph.compute(VEX_Vpermd_ymm_ymm_ymmm256, plain, &[order, bytes]) } else { bytes }
+            // The order of the lanes matters only if some are idle.
+            Group(&mut self.graph).votes(groups, self.variant.is_partial)
         };
         self.complete_frame(target);
         let exit = self.exit(Leave::Before);

@@ -13,13 +13,13 @@ use crate::{Access, Instruction, Operand, Register, Value};
 
 /// The places of a group's lanes, from the address of lane 0.
 type Places = [i32; 8];
-type Elements = SmallVec<[Value; 4]>;
+pub(super) type Elements = SmallVec<[Value; 4]>;
 
 const PLAIN: Form = Form::Plain(None);
 
 /// How a group's bytes lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Arrangement {
+pub(super) enum Arrangement {
     /// Every lane reads the same.
     Same,
     /// Each lane's one element follows the last.
@@ -48,15 +48,21 @@ impl Arrangement {
     }
 }
 
-fn arrangements(pattern: &Pattern, access: &Access) -> Option<Vec<(Places, Arrangement)>> {
+pub(super) fn arrangements(pattern: &Pattern, access: &Access) -> Option<Vec<(Places, Arrangement)>> {
     let groups = pattern.0.as_chunks::<8>().0.iter().map(|group| group.map(|it| it + access.offset as i32));
     groups.map(|places| Some((places, Arrangement::of(&places, access)?))).collect()
 }
 
 /// Reads through one guard, each of which is made once.
-struct Reader {
+pub(super) struct Reader {
     guard: Node,
     made: FxHashMap<Read, Node>,
+}
+
+impl Reader {
+    pub(super) fn new(guard: Node) -> Reader {
+        Reader { guard, made: FxHashMap::default() }
+    }
 }
 
 impl Translator<'_> {
@@ -78,6 +84,7 @@ impl Translator<'_> {
             access: *access,
             address,
             elements,
+            row: 0,
             shortcut,
             exit,
         })));
@@ -89,7 +96,7 @@ impl Translator<'_> {
         let pattern = self.pattern(access)?;
         let groups = arrangements(&pattern, access)?;
         let addresses = self.read(instruction.reads[0]);
-        let mut reader = Reader { guard: self.guard(addresses, access, pattern), made: FxHashMap::default() };
+        let mut reader = Reader::new(self.guard(addresses, access, pattern));
         let mut loaded: Vec<Elements> = Vec::new();
         for (element, &register) in instruction.writes.iter().enumerate() {
             self.write(register, |this, group| {
@@ -103,7 +110,7 @@ impl Translator<'_> {
         Some(())
     }
 
-    fn load_group(
+    pub(super) fn load_group(
         &mut self,
         reader: &mut Reader,
         access: &Access,
@@ -173,7 +180,16 @@ impl Translator<'_> {
 
     pub(super) fn store(&mut self, instruction: &Instruction, access: &Access) -> Option<()> {
         let pattern = self.pattern(access)?;
-        let groups = arrangements(&pattern, access)?;
+        let groups = self.storable(&pattern, access)?;
+        let mut rows: Vec<Row> = instruction.reads.iter().map(|&operand| self.read(operand)).collect();
+        let guard = self.guard(rows.pop()?, access, pattern);
+        self.store_rows(guard, access, &groups, &rows);
+        Some(())
+    }
+
+    /// How each group lies, if all can be stored as vectors.
+    pub(super) fn storable(&self, pattern: &Pattern, access: &Access) -> Option<Vec<(Places, Arrangement)>> {
+        let groups = arrangements(pattern, access)?;
         // Where lanes collide, the highest must win. Only whole vectors are sure to be written in that order.
         let is_apart = (1..lanes::WIDTH).all(|lane| !pattern.0[..lane].contains(&pattern.0[lane]));
         let is_possible = |&(_, arrangement): &(Places, Arrangement)| match arrangement {
@@ -182,10 +198,12 @@ impl Translator<'_> {
             Arrangement::Sixteens | Arrangement::Pairs => is_apart && !self.variant.is_partial,
             Arrangement::Same | Arrangement::Words => false,
         };
-        groups.iter().all(is_possible).then_some(())?;
-        let mut rows: Vec<Row> = instruction.reads.iter().map(|&operand| self.read(operand)).collect();
-        let guard = self.guard(rows.pop()?, access, pattern);
-        for (group, (places, arrangement)) in groups.into_iter().enumerate() {
+        groups.iter().all(is_possible).then_some(groups)
+    }
+
+    /// Stores a row for each element.
+    pub(super) fn store_rows(&mut self, guard: Node, access: &Access, groups: &[(Places, Arrangement)], rows: &[Row]) {
+        for (group, &(places, arrangement)) in groups.iter().enumerate() {
             let values: Elements = rows.iter().map(|row| self.group().exact(row[group])).collect();
             if self.variant.is_partial {
                 self.store_running(guard, access, places[0], group, values[0]);
@@ -193,7 +211,6 @@ impl Translator<'_> {
                 self.store_group(guard, access, &places, arrangement, &values);
             }
         }
-        Some(())
     }
 
     fn store_group(&mut self, guard: Node, access: &Access, at: &Places, how: Arrangement, values: &[Value]) {

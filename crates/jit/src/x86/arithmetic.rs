@@ -1,6 +1,7 @@
 //! The code of operations on vectors.
 
-use iced_x86::Code::VEX_Vmovdqa_ymm_ymmm256;
+use iced_x86::Code::{VEX_Vmovd_xmm_rm32, VEX_Vmovdqa_ymm_ymmm256, VEX_Vpbroadcastd_ymm_xmmm32};
+use iced_x86::Register::ECX;
 
 use super::Emitter;
 use super::assembler::{emit, xmm, ymm};
@@ -25,6 +26,14 @@ impl Emitter<'_> {
                 vectors.release(sources);
                 let to = if matches!(form, Form::Shift(_)) { ymm } else { xmm }(vectors.define(node));
                 emit!(vectors.assembler, code, to, ymm(a), u32::from(byte));
+            }
+            (Form::Signs, &[a]) => {
+                let a = vectors.fetch(a);
+                vectors.release(sources);
+                let to = vectors.define(node);
+                emit!(vectors.assembler, code, ECX, ymm(a));
+                emit!(vectors.assembler, VEX_Vmovd_xmm_rm32, xmm(to), ECX);
+                emit!(vectors.assembler, VEX_Vpbroadcastd_ymm_xmmm32, ymm(to), xmm(to));
             }
             (_, &[a]) => {
                 let a = vectors.fetch_or_address(a);

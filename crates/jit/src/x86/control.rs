@@ -26,7 +26,7 @@ pub struct Detour {
 impl Emitter<'_> {
     /// Leaves the whole region to the interpreter if other lanes wait inside it.
     pub(super) fn begin(&mut self, ops: RangeInclusive<u32>) {
-        if self.variant.is_partial {
+        if self.variant.is_partial && self.variant.rows.is_none() {
             let assembler = &mut self.vectors.assembler;
             emit!(assembler, Cmp_rm32_imm32, at(STATE, offset_of!(State, session.limit)), *ops.end());
             let waits = assembler.jump(Jbe_rel32_64);
@@ -93,12 +93,20 @@ impl Emitter<'_> {
         let assembler = &mut self.vectors.assembler;
         if leave == Leave::At {
             emit!(assembler, Mov_r64_rm64, RCX, at(REGIONS, 8 * self.variant.index(pc)));
-            emit!(assembler, Test_rm64_r64, RCX, RCX);
-            let missing = assembler.jump(Je_rel32_64);
-            emit!(assembler, Jmp_rm64, RCX);
-            assembler.land(missing);
+            return self.go_on_or_leave(outcome(leave, pc));
         }
         emit!(assembler, Mov_r32_imm32, EAX, outcome(leave, pc));
+        emit!(assembler, Retnq);
+    }
+
+    /// Jumps to the region in `rcx`, or returns if there is none.
+    pub(super) fn go_on_or_leave(&mut self, outcome: u32) {
+        let assembler = &mut self.vectors.assembler;
+        emit!(assembler, Test_rm64_r64, RCX, RCX);
+        let missing = assembler.jump(Je_rel32_64);
+        emit!(assembler, Jmp_rm64, RCX);
+        assembler.land(missing);
+        emit!(assembler, Mov_r32_imm32, EAX, outcome);
         emit!(assembler, Retnq);
     }
 

@@ -6,13 +6,14 @@ use iced_x86::Code::{self, *};
 use iced_x86::Register::{AL, EAX, RAX, RCX, RDX};
 use iced_x86::{MemoryOperand, Register};
 use machine::fault::Space;
-use machine::memory::{Class, Shortcut};
+use machine::memory::{Class, Shortcut, Shortcuts};
 
 use super::assembler::{Pending, at, emit, xmm, ymm};
 use super::vectors::{Home, SPARE};
 use super::{Emitter, STATE};
 use crate::Comparison;
 use crate::graph::{Guard, Node, Read, Save, Step, VECTOR, Write};
+use crate::lockstep::OWN_SHORTCUTS;
 use crate::session::State;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,11 @@ pub enum Pointed {
 
 /// A field of a shortcut, once it has been [found](Emitter::find_shortcut).
 pub fn shortcut_field(shortcut: u16, offset: usize) -> MemoryOperand {
-    at(RDX, usize::from(shortcut) * size_of::<Shortcut>() + offset)
+    at(RDX, usize::from(shortcut) % Shortcuts::COUNT * size_of::<Shortcut>() + offset)
+}
+
+fn table(index: u8) -> MemoryOperand {
+    at(STATE, offset_of!(State, session.tables) + 8 * usize::from(index))
 }
 
 fn kept_pointer(guard: &Guard) -> MemoryOperand {
@@ -33,12 +38,13 @@ fn kept_pointer(guard: &Guard) -> MemoryOperand {
 
 impl Emitter<'_> {
     pub(super) fn input(&mut self, node: Node, code: Code, table: u8, offset: u32) {
-        self.point(
-            Pointed::Table(table),
-            at(STATE, offset_of!(State, session.tables) + 8 * usize::from(table)),
-        );
+        self.point_at_table(table);
         let to = self.vectors.define(node);
         emit!(self.vectors.assembler, code, ymm(to), at(RAX, offset));
+    }
+
+    pub(super) fn point_at_table(&mut self, index: u8) {
+        self.point(Pointed::Table(index), table(index));
     }
 
     pub(super) fn save(&mut self, save: &Save) {
@@ -58,13 +64,13 @@ impl Emitter<'_> {
             emit!(assembler, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, result, value, self.nan.operand(), result);
             value = result;
         }
-        if self.variant.is_partial {
-            emit!(assembler, VEX_Vmovdqa_ymm_ymmm256, idle, Home::Idle(save.idle).operand());
+        if let Some(index) = save.idle {
+            emit!(assembler, VEX_Vmovdqa_ymm_ymmm256, idle, Home::Idle(index).operand());
             emit!(assembler, VEX_Vblendvps_ymm_ymm_ymmm256_ymm, result, value, home.operand(), idle);
             value = result;
         }
         emit!(assembler, VEX_Vmovdqa_ymmm256_ymm, home.operand(), value);
-        if (save.is_own || !self.variant.is_partial) && (!save.loose || self.is_arithmetic(save.value)) {
+        if (save.is_own || save.idle.is_none()) && (!save.loose || self.is_arithmetic(save.value)) {
             self.vectors.settle(save.value, home);
         }
     }
@@ -106,8 +112,10 @@ impl Emitter<'_> {
                 RAX
             );
         }
-        emit!(assembler, Test_rm8_imm8, AL, guard.alignment - 1);
-        failures.push(assembler.jump(Jne_rel32_64));
+        if guard.alignment > 1 {
+            emit!(assembler, Test_rm8_imm8, AL, guard.alignment - 1);
+            failures.push(assembler.jump(Jne_rel32_64));
+        }
         emit!(assembler, add, address, guard.span.start);
         emit!(assembler, Sub_r64_rm64, RAX, field(offset_of!(Shortcut, base)));
         emit!(assembler, Add_rm64_imm32, RAX, guard.span.end - guard.span.start);
@@ -122,9 +130,13 @@ impl Emitter<'_> {
     }
 
     /// Points `rdx` at the shortcuts. The jump is taken if this one serves another class of access.
+    ///
+    /// Those beyond the machine's are the instruction set's own.
     pub(super) fn find_shortcut(&mut self, shortcut: u16, class: Class) -> Pending {
         let assembler = &mut self.vectors.assembler;
-        emit!(assembler, Mov_r64_rm64, RDX, at(STATE, offset_of!(State, session.shortcuts)));
+        let is_own = usize::from(shortcut) >= Shortcuts::COUNT;
+        let shortcuts = if is_own { table(OWN_SHORTCUTS) } else { at(STATE, offset_of!(State, session.shortcuts)) };
+        emit!(assembler, Mov_r64_rm64, RDX, shortcuts);
         emit!(
             assembler,
             Cmp_rm8_imm8,

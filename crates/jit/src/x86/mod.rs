@@ -6,8 +6,10 @@
 mod arithmetic;
 mod assembler;
 mod control;
+mod lockstep;
 mod memory;
 mod scattered;
+mod schedule;
 mod vectors;
 
 use std::ops::RangeInclusive;
@@ -60,9 +62,16 @@ pub fn compile(mut graph: Graph, variant: Variant, ops: RangeInclusive<u32>) -> 
     let nan = Home::Pool(graph.pool.len() as u32);
     graph.pool.push([CANONICAL_NAN; 8]);
     let users = graph.users();
-    let is_needed: Vec<bool> = users.iter().map(Option::is_some).collect();
+    let needed = (0..).zip(&users).filter(|(_, users)| users.is_some()).map(|(index, _)| Node(index));
+    let (order, users) = if variant.rows.is_some() {
+        let order = schedule::schedule(&graph, needed);
+        let users = schedule::users(&graph, &order);
+        (order, users)
+    } else {
+        (needed.collect(), users.into_iter().map(Option::unwrap_or_default).collect())
+    };
     let pool: &[u8] = bytemuck::cast_slice(&graph.pool);
-    let vectors = Vectors::new(Assembler::new(pool), users.into_iter().map(Option::unwrap_or_default));
+    let vectors = Vectors::new(Assembler::new(pool), users.into_iter());
     let mut emitter = Emitter {
         graph: &graph,
         variant,
@@ -73,8 +82,8 @@ pub fn compile(mut graph: Graph, variant: Variant, ops: RangeInclusive<u32>) -> 
         referenced: Referenced::default(),
     };
     emitter.begin(ops);
-    for (index, step) in (0..).zip(&graph.steps).filter(|&(index, _)| is_needed[index as usize]) {
-        emitter.step(Node(index), step);
+    for node in order {
+        emitter.step(node, graph.step(node));
     }
     emitter.referenced.unsaved = emitter.emit_detours();
     let Vectors { assembler, overflowed, .. } = emitter.vectors;
@@ -103,6 +112,11 @@ impl Emitter<'_> {
             Step::Call { writes, exit } => self.call(writes, exit),
             Step::Branch { votes, when, edge, exit } => self.branch(*votes, *when, *edge, exit),
             &Step::Jump(edge) => self.jump(edge),
+            &Step::Output { value, offset } => self.output(value, offset),
+            &Step::SetIdle(index, value) => self.set_idle(index, value),
+            Step::RequireZero { value, exit } => self.require_zero(*value, exit),
+            &Step::Decide { value, when, edge } => self.decide(value, when, edge),
+            &Step::Regroup { mask, next } => self.regroup(mask, next),
             &Step::End(leave, pc) => self.end(leave, pc),
         }
         // An operation releases its sources sooner, so that its result can have one of their registers.

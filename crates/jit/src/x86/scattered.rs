@@ -46,15 +46,17 @@ impl Emitter<'_> {
         } else {
             (Mov_r32_rm32, Add_rm32_imm32, EAX)
         };
-        emit!(assembler, Mov_r32_rm32, ECX, at(STATE, offset_of!(State, session.lanes)));
+        emit!(assembler, Mov_r32_rm32, ECX, at(STATE, offset_of!(State, session.lanes) + 4 * usize::from(step.row)));
         let next_lane = assembler.here();
         emit!(assembler, Tzcnt_r32_rm32, ESI, ECX);
         emit!(assembler, fetch, place, of_lane(*address));
         if access.offset != 0 {
             emit!(assembler, add, place, access.offset as i32);
         }
-        emit!(assembler, Test_rm8_imm8, AL, access.size() - 1);
-        failures.push(assembler.jump(Jne_rel32_64));
+        if access.alignment > 1 {
+            emit!(assembler, Test_rm8_imm8, AL, access.alignment - 1);
+            failures.push(assembler.jump(Jne_rel32_64));
+        }
         emit!(assembler, Sub_r64_rm64, RAX, R8);
         emit!(assembler, Cmp_r64_rm64, RAX, R9);
         failures.push(assembler.jump(Ja_rel32_64));

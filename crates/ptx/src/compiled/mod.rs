@@ -70,6 +70,7 @@ fn kind(op: &Op, meaning: Meaning) -> Kind {
         element: size,
         signed,
         count: op.detail.count.into(),
+        alignment: size * u32::from(op.detail.count),
     };
     match (&op.action, meaning) {
         (&Action::Jump(target), _) => Kind::Jump(target),

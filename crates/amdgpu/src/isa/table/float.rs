@@ -7,7 +7,7 @@ use super::Code::{Absent, Vop1, Vop2, Vop3};
 use super::{Table, rows};
 use crate::exec::division::{fix_up, scale, scaled_fused};
 use crate::exec::real::{
-    Cube, exponent, fraction, greatest, in_double, least, legacy_product, log2, mantissa, middle, scaled,
+    Cube, exponent, fraction, greatest, in_double, least, legacy_product, log2, mantissa, middle, propagating, scaled,
     sine_of_turns, two_over_pi, unfused,
 };
 use crate::exec::{common, each, simd};
@@ -26,10 +26,10 @@ fn singles(t: &mut Table) {
     let mad = each!(|a: f32, b: f32, c: f32| unfused(a, b, c));
     let legacy = each!(|a: f32, b: f32, c: f32| if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) });
     rows! { t:
-        "v_add_f32", Vop2(1), Vop2(3), simd!(|a: f32, b: f32| a + b), Rounds(Sum);
+        "v_add_f32", Vop2(1), Vop2(3), simd!(|a: f32, b: f32| propagating([a, b], a + b)), Rounds(Sum);
         "v_sub_f32", Vop2(2), Vop2(4), simd!(|a: f32, b: f32| a - b), Rounds(Difference);
         "v_subrev_f32", Vop2(3), Vop2(5), simd!(|a: f32, b: f32| b - a), Rounds(ReverseDifference);
-        "v_mul_f32", Vop2(5), Vop2(8), simd!(|a: f32, b: f32| a * b), Rounds(Product);
+        "v_mul_f32", Vop2(5), Vop2(8), simd!(|a: f32, b: f32| propagating([a, b], a * b)), Rounds(Product);
         "v_fma_f32", Vop3(459), Vop3(531), fused, Rounds(Fused);
         "v_fmac_f32", Vop2(59), Vop2(43), fused, Rounds(Fused), Accumulates;
         "v_fmamk_f32", Vop2(23).on_942(), Vop2(44), fused, Rounds(Fused), Literal(1);
@@ -51,10 +51,10 @@ fn singles(t: &mut Table) {
         "v_med3_f32", Vop3(470), Vop3(543), each!(|a: f32, b: f32, c: f32| middle(a, b, c));
         "v_maxmin_f32", Absent, Vop3(606), each!(|a: f32, b: f32, c: f32| least(greatest(a, b), c));
         "v_minmax_f32", Absent, Vop3(607), each!(|a: f32, b: f32, c: f32| greatest(least(a, b), c));
-        "v_trunc_f32", Vop1(28), Vop1(33), simd!(|a: f32| a.trunc());
-        "v_ceil_f32", Vop1(29), Vop1(34), each!(|a: f32| a.ceil());
-        "v_rndne_f32", Vop1(30), Vop1(35), simd!(|a: f32| a.round_ties_even());
-        "v_floor_f32", Vop1(31), Vop1(36), simd!(|a: f32| a.floor());
+        "v_trunc_f32", Vop1(28), Vop1(33), simd!(|a: f32| propagating([a], a.trunc()));
+        "v_ceil_f32", Vop1(29), Vop1(34), each!(|a: f32| propagating([a], a.ceil()));
+        "v_rndne_f32", Vop1(30), Vop1(35), simd!(|a: f32| propagating([a], a.round_ties_even()));
+        "v_floor_f32", Vop1(31), Vop1(36), simd!(|a: f32| propagating([a], a.floor()));
         "v_cubeid_f32", Vop3(452), Vop3(524), each!(|a: f32, b: f32, c: f32| Cube::of(a, b, c).face);
         "v_cubesc_f32", Vop3(453), Vop3(525), each!(|a: f32, b: f32, c: f32| Cube::of(a, b, c).s);
         "v_cubetc_f32", Vop3(454), Vop3(526), each!(|a: f32, b: f32, c: f32| Cube::of(a, b, c).t);
@@ -63,18 +63,18 @@ fn singles(t: &mut Table) {
 }
 
 fn doubles(t: &mut Table) {
-    let fused = simd!(|a: f64, b: f64, c: f64| a.mul_add(b, c));
+    let fused = simd!(|a: f64, b: f64, c: f64| propagating([a, b, c], a.mul_add(b, c)));
     rows! { t:
-        "v_add_f64", Vop3(640), Vop3(807), simd!(|a: f64, b: f64| a + b), Rounds(Sum);
-        "v_mul_f64", Vop3(641), Vop3(808), simd!(|a: f64, b: f64| a * b), Rounds(Product);
+        "v_add_f64", Vop3(640), Vop3(807), simd!(|a: f64, b: f64| propagating([a, b], a + b)), Rounds(Sum);
+        "v_mul_f64", Vop3(641), Vop3(808), simd!(|a: f64, b: f64| propagating([a, b], a * b)), Rounds(Product);
         "v_fma_f64", Vop3(460), Vop3(532), fused, Rounds(Fused);
         "v_fmac_f64", Vop2(4), Absent, fused, Rounds(Fused), Accumulates;
         "v_min_f64", Vop3(642), Vop3(809), each!(|a: f64, b: f64| least(a, b));
         "v_max_f64", Vop3(643), Vop3(810), each!(|a: f64, b: f64| greatest(a, b));
-        "v_trunc_f64", Vop1(23), Vop1(23), each!(|a: f64| a.trunc());
-        "v_ceil_f64", Vop1(24), Vop1(24), each!(|a: f64| a.ceil());
-        "v_rndne_f64", Vop1(25), Vop1(25), each!(|a: f64| a.round_ties_even());
-        "v_floor_f64", Vop1(26), Vop1(26), each!(|a: f64| a.floor());
+        "v_trunc_f64", Vop1(23), Vop1(23), each!(|a: f64| propagating([a], a.trunc()));
+        "v_ceil_f64", Vop1(24), Vop1(24), each!(|a: f64| propagating([a], a.ceil()));
+        "v_rndne_f64", Vop1(25), Vop1(25), each!(|a: f64| propagating([a], a.round_ties_even()));
+        "v_floor_f64", Vop1(26), Vop1(26), each!(|a: f64| propagating([a], a.floor()));
     }
 }
 

@@ -17,6 +17,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::opcode::{Formula, Signature};
 use super::{Family, Meaning, Opcode, Trait, Type};
 use crate::Target;
+use crate::native::recipes;
 
 /// Where the short vector encodings lie among the long ones. Comparisons come first.
 pub const FIRST_VOP2: u32 = 256;
@@ -112,7 +113,7 @@ struct Table {
 }
 
 impl Table {
-    fn add(&mut self, names: &str, columns: [Column; 2], (signature, meaning): Definition, traits: &[Trait]) {
+    fn add(&mut self, names: &str, columns: [Column; 2], (signature, mut meaning): Definition, traits: &[Trait]) {
         let is_rdna = self.target.is_rdna();
         let Column(code, only) = columns[usize::from(is_rdna)];
         let (family, number) = match code {
@@ -124,6 +125,9 @@ impl Table {
             Code::Vop3(number) => (Family::Vector, number),
         };
         let name = names.split_once('|').map_or(names, |(cdna, rdna)| if is_rdna { rdna } else { cdna });
+        if let Meaning::Formula(formula) | Meaning::SetExec { formula, .. } = &mut meaning {
+            formula.recipe = formula.recipe.or_else(|| recipes::named(names.split('|').next()?));
+        }
         self.opcodes.push(Opcode {
             name: name.into(),
             family,

@@ -16,8 +16,8 @@ pub struct Program {
 }
 
 fn options() -> Options {
-    let ptx::Options { checked, nan, profiled, debugged, .. } = super::ptx::options();
-    Options { checked, nan, profiled, debugged, ..Options::default() }
+    let ptx::Options { tier, checked, nan, profiled, debugged, .. } = super::ptx::options();
+    Options { tier, checked, nan, profiled, debugged, ..Options::default() }
 }
 
 fn agent(context: &Context) -> &Arc<Agent> {

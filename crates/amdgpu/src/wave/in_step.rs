@@ -1,0 +1,48 @@
+//! Running all of a block's waves from one barrier to the next, without going back to the machine for each.
+//!
+//! They run in the order, and for the slices, that the machine would give them.
+
+use std::any::Any;
+
+use machine::{Context, Pace, Pause};
+use smallvec::SmallVec;
+
+use super::{Exec, State, Status, Wave};
+use crate::kernel::Plan;
+
+/// The most that a block has.
+const WAVES: usize = 32;
+
+/// As [`machine::Kernel::run_in_step`], for a block that no tool follows.
+pub fn run_in_step<'a>(
+    plan: &'a Plan,
+    warps: &'a mut [Box<dyn machine::Warp>],
+    context: Context<'a>,
+    Pace { slice, end }: Pace,
+    pauses: &mut Vec<Pause>,
+) {
+    let waves = warps.iter_mut().filter_map(|warp| (&mut **warp as &mut dyn Any).downcast_mut::<Wave>());
+    let mut others: SmallVec<[&mut State; WAVES]> = waves.map(|wave| &mut wave.state).collect();
+    // Between turns, `exec` has the last wave.
+    let mut exec = Exec::new(plan, others.pop().expect("a kernel made its waves"), context);
+    let others = &mut others[..];
+    loop {
+        let mut have_all_arrived = true;
+        for index in 0..=others.len() {
+            let mut other = others.get_mut(index);
+            other.iter_mut().for_each(|other| std::mem::swap(&mut exec.wave, other));
+            exec.context.deadline = exec.context.time.executed + slice;
+            pauses.push(exec.run_unobserved());
+            have_all_arrived &= exec.wave.status == Status::AtBarrier;
+            other.iter_mut().for_each(|other| std::mem::swap(&mut exec.wave, other));
+        }
+        if !have_all_arrived {
+            return;
+        }
+        pauses.clear();
+        others.iter_mut().chain([&mut exec.wave]).for_each(|wave| wave.release());
+        if exec.context.time.executed >= end {
+            return;
+        }
+    }
+}
