@@ -55,6 +55,28 @@ const scenarios = {
     assert.deepEqual([reason, editor.frames[0].instructionPointerReference], ['instruction breakpoint', address]);
   },
 
+  async waves(editor, gpu) {
+    const breakpoint = { line: lineOf('// after the call'), condition: 'i == 70' };
+    await editor.stopAfter(() => editor.begin({ options: ['--gpu', gpu] }, () => editor.breakAt(breakpoint)));
+    const { threads } = await editor.ask('threads');
+    assert.equal(threads.find((thread) => thread.id === editor.threadId).name, 'fill block (1,0,0) wave 0 lane 6, thread (6,0,0)');
+
+    const scope = await editor.scope('Locals');
+    const locals = await editor.open(scope);
+    assert.deepEqual([locals.offset.value, locals.value.value, locals.around.value], ['0', '140', '{69, 70, 71}']);
+    assert.equal((await editor.open(locals.pair)).half.value, '35');
+    const registers = await editor.open(await editor.scope('Registers'));
+    assert.equal(registers.v0.indexedVariables, gpu === 'gfx1100' ? 32 : 64);
+    assert.equal(await editor.valueOf(registers.exec.evaluateName), registers.exec.value);
+
+    await editor.move('next', 'step', '// the store');
+    await editor.move('stepBack', 'breakpoint', '// after the call');
+    const { variablesReference } = await editor.scope('Locals');
+    await editor.ask('setVariable', { variablesReference, name: 'value', value: '1140' });
+    assert.equal(await editor.exitAfter(() => editor.tell('continue')), 0);
+    assert.equal(editor.printed.stdout, `sum ${SUM + 1000}\n`);
+  },
+
   async stepping(editor) {
     await editor.launchTo('// the call', 'i == 5');
     await editor.move('stepIn', 'step', '// in twice');
@@ -179,7 +201,7 @@ async function main() {
   const editor = new Editor();
   await editor.start();
   try {
-    await scenarios[process.argv[2]](editor);
+    await scenarios[process.argv[2]](editor, ...process.argv.slice(3));
     if (!editor.isDisconnected) await editor.stop();
     console.log('ok');
     process.exit(0);

@@ -1,21 +1,24 @@
 //! A program as a debugger sees it.
 
+mod dwarf;
+mod patch;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use machine::control::Code;
-use machine::control::code::{self, FunctionId, Heading, ModuleId, Pc, Register, RegisterKind};
+use machine::control::code::{
+    self, FunctionId, Heading, Home, ModuleId, Pc, Register, RegisterKind, Variable,
+};
 use rustc_hash::FxHashMap;
 
 use crate::Program;
 use crate::function::Function;
 use crate::isa::opcode::{Condition, Control};
-use crate::isa::{EXEC, Operand};
+use crate::isa::{EXEC, Operand, VCC};
+use crate::lower::Slot;
 use crate::source::Line;
 use crate::wave::Place;
-
-pub const NO_PATCHES: &str =
-    "AMD machine code cannot be patched here. Rebuild the kernel, and pass it with --replace.";
 
 impl Program {
     pub(crate) fn debug_id(&self, function: u32) -> FunctionId {
@@ -25,6 +28,23 @@ impl Program {
     pub(crate) fn pc(&self, place: Place) -> Pc {
         let last = self.function(place.function).listed().len().saturating_sub(1) as u32;
         Pc::new(self.debug_id(place.function), place.instruction.min(last))
+    }
+
+    fn index_of(&self, id: FunctionId) -> Option<u32> {
+        id.0.checked_sub(self.debug_id(0).0)
+            .filter(|&index| (index as usize) < self.object().functions().len())
+    }
+
+    /// Where a launch's arguments lie, if the function is a kernel.
+    fn parameters(&self, symbol: &str) -> Vec<Variable> {
+        let kernel = self.object().kernel_named(symbol).map(|index| &self.object().kernels()[index]);
+        let arguments = kernel.into_iter().flat_map(|kernel| kernel.parameters()).enumerate();
+        let parameters = arguments.map(|(number, argument)| Variable {
+            symbol: format!("param_{number}"),
+            home: Some(Home::At(self.windows().parameter + u64::from(argument.offset))),
+            size: argument.size.into(),
+        });
+        parameters.collect()
     }
 }
 
@@ -70,8 +90,10 @@ impl Code for Program {
 
     fn describe(&self) -> code::Module {
         let (object, mut files, mut indices) = (self.object(), Vec::new(), FxHashMap::default());
-        let (disassembler, is_optimised) =
-            (object.disassembler(), object.section(".debug_loclists").is_some());
+        let (disassembler, is_optimised) = (
+            object.disassembler(),
+            [".debug_loclists", ".debug_loc"].iter().any(|name| object.section(name).is_some()),
+        );
         let heading = |(index, symbol): (u32, &crate::object::Symbol)| {
             let (mut lines, mut inlines) = (BTreeSet::new(), BTreeSet::new());
             for line in self
@@ -99,12 +121,13 @@ impl Code for Program {
             }
         };
         let functions = (0..).zip(object.functions()).map(heading).collect();
-        code::Module { id: self.id(), functions, files, dwarf: Vec::new(), texts: Vec::new(), replaces: None }
+        let (dwarf, replaces) = (vec![dwarf::describe(self)], self.replaces);
+        code::Module { id: self.id(), functions, files, dwarf, texts: Vec::new(), replaces }
     }
 
     fn function(&self, id: FunctionId) -> Option<code::Function> {
-        let index = id.0.checked_sub(self.debug_id(0).0)?;
-        let symbol = self.object().functions().get(index as usize)?.name.clone();
+        let index = self.index_of(id)?;
+        let symbol = self.object().functions()[index as usize].name.clone();
         let (function, lines) = (Program::function(self, index), self.lines(index));
         let has_lines = lines.iter().any(|line| line.has_own_line);
         let describe = |(at, line): (u32, &Line)| code::Instruction {
@@ -131,13 +154,17 @@ impl Code for Program {
         let is_body =
             |line: &Line| line.has_own_line && line.frames.last().is_some_and(|frame| frame.column > 0);
         let body = lines.iter().position(is_body).unwrap_or(0) as u32;
-        let register = |(slot, name): &(crate::lower::Slot, String)| Register {
+        let register = |(slot, name): &(Slot, String)| Register {
             name: name.clone(),
-            kind: RegisterKind::Bits,
+            kind: match *slot {
+                Slot::Vector { .. } => RegisterKind::Lanes(self.object().dialect().wave_size as u8),
+                Slot::Scalar { index: EXEC | VCC, .. } => RegisterKind::Unsigned,
+                _ => RegisterKind::Bits,
+            },
             bytes: 4 * slot.words(),
         };
         let registers = function.registers(self).iter().map(register).collect();
-        let (parameters, variables) = (Vec::new(), Vec::new());
+        let (parameters, variables) = (self.parameters(&symbol), Vec::new());
         Some(code::Function {
             id,
             module: self.id(),
@@ -154,11 +181,14 @@ impl Code for Program {
         Program::kernel(&self, symbol)
     }
 
-    fn with_instruction(&self, _: Pc, _: &str) -> Result<Arc<dyn Code>, String> {
-        Err(NO_PATCHES.into())
+    fn with_instruction(&self, pc: Pc, text: &str) -> Result<Arc<dyn Code>, String> {
+        let is_there = |&function: &u32| pc.index() < Program::function(self, function).listed().len();
+        let function =
+            self.index_of(pc.function()).filter(is_there).ok_or("There is no instruction there.")?;
+        Ok(patch::instruction(self, Place { function, instruction: pc.index() as u32 }, text)?)
     }
 
-    fn with_text(&self, _: &str, _: &str) -> Result<Arc<dyn Code>, String> {
-        Err(NO_PATCHES.into())
+    fn with_module(&self, symbol: &str, file: &[u8]) -> Result<Arc<dyn Code>, String> {
+        Ok(patch::kernel(self, symbol, file)?)
     }
 }

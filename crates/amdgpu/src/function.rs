@@ -86,12 +86,12 @@ impl Function {
     }
 
     /// The registers that a debugger shows, with their names: the vector and scalar ones that the code uses, then
-    /// those with a purpose.
+    /// those with a purpose. `v0` and `v1`, which may point to a result, are always the first two.
     pub fn registers(&self, program: &Program) -> &[(Slot, String)] {
         self.registers.get_or_init(|| {
             let (dialect, code) = (program.object().dialect(), self.steps(program));
             let used = (0..self.listed().len() as u32).flat_map(|at| code.reads(at).chain(code.writes(at)));
-            let (mut vectors, mut accumulators, mut scalars) = (1, FIRST_ACCUMULATOR, isa::FRAME_POINTER + 1);
+            let (mut vectors, mut accumulators, mut scalars) = (2, FIRST_ACCUMULATOR, isa::FRAME_POINTER + 1);
             for slot in used {
                 match slot {
                     Slot::Scalar { index: index @ ..isa::VCC, .. } => scalars = scalars.max(index + 1),

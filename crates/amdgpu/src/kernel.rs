@@ -71,7 +71,7 @@ fn reachable(program: &Program, entry: u32) -> Vec<u32> {
 }
 
 pub struct Kernel {
-    plan: Arc<Plan>,
+    pub plan: Arc<Plan>,
     resources: Resources,
     parameters: Layout,
     listing: Listing,

@@ -30,4 +30,5 @@ pub use error::Error;
 pub use object::CodeObject;
 pub use program::{Agent, Options, Program};
 pub use source::{Disassembler, Line};
+pub use system::apertures;
 pub use target::Target;

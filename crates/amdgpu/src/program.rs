@@ -52,7 +52,8 @@ impl Agent {
 /// Its variables are freed once it and all of its kernels have been dropped.
 pub struct Program {
     object: Arc<CodeObject>,
-    image: Image,
+    /// A patch of an instruction shares it.
+    image: Arc<Image>,
     options: Options,
     windows: Windows,
     /// Each is decoded when it is first reached, and described when it is first asked about.
@@ -60,6 +61,8 @@ pub struct Program {
     lines: Vec<OnceLock<Vec<Line>>>,
     /// The numbers by which a debugger knows it and its first function.
     identity: OnceLock<(ModuleId, FunctionId)>,
+    /// The program that a debugger has made this one from.
+    pub(crate) replaces: Option<ModuleId>,
 }
 
 impl Program {
@@ -84,15 +87,26 @@ impl Program {
     }
 
     fn of(object: Arc<CodeObject>, image: Image, agent: &Agent, options: Options) -> Arc<Program> {
-        Arc::new(Program {
+        Arc::new(Program::new(object, image.into(), *agent.memory.windows(), options))
+    }
+
+    /// Other code that is to run in this program's place.
+    pub(crate) fn patched(&self, object: CodeObject, image: Arc<Image>) -> Arc<Program> {
+        let replaces = Some(self.identity().0);
+        Arc::new(Program { replaces, ..Program::new(object.into(), image, self.windows, self.options) })
+    }
+
+    fn new(object: Arc<CodeObject>, image: Arc<Image>, windows: Windows, options: Options) -> Program {
+        Program {
             functions: object.functions().iter().map(|_| OnceLock::new()).collect(),
             lines: object.functions().iter().map(|_| OnceLock::new()).collect(),
-            windows: *agent.memory.windows(),
+            windows,
+            replaces: None,
             identity: OnceLock::new(),
             object,
             image,
             options,
-        })
+        }
     }
 
     pub fn object(&self) -> &Arc<CodeObject> {
@@ -118,6 +132,10 @@ impl Program {
     /// What is added to the code object's addresses, those of its functions included.
     pub fn base(&self) -> u64 {
         self.image.base
+    }
+
+    pub(crate) fn image(&self) -> &Arc<Image> {
+        &self.image
     }
 
     pub(crate) fn options(&self) -> Options {

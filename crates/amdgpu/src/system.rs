@@ -47,6 +47,11 @@ pub fn generic(address: u64, windows: &Windows) -> u64 {
     }
 }
 
+/// Where each of those apertures starts, and the window that it stands for.
+pub fn apertures(windows: &Windows) -> [(u64, u64); 2] {
+    [(LEGACY_SHARED << 48, windows.shared), (LEGACY_PRIVATE << 48, windows.local)]
+}
+
 pub struct System {
     base: u64,
     arguments: Vec<u8>,

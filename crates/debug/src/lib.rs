@@ -17,5 +17,5 @@ pub mod session;
 pub mod target;
 pub mod value;
 
-pub use dwarf::Symbols;
+pub use dwarf::{Spot, Symbols};
 pub use target::Target;

@@ -3,6 +3,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+#elif defined(__HIP__)
+#include <hip/hip_fp16.h>
 #else
 #define __device__
 #define __constant__
@@ -98,8 +100,8 @@ __device__ Point declare(int number, Point point, int &counter, const char *name
   return point;
 }
 
-#ifdef __CUDACC__
-#ifndef __clang__
+#if defined(__CUDACC__) || defined(__HIP__)
+#if !defined(__clang__) || defined(__HIP__)
 __managed__ int managed = 11;
 #else
 __device__ int managed = 11;
@@ -137,9 +139,12 @@ __global__ void look(int *out, int scale, Point origin) {
   if (blockIdx.x == 1 && index == 37) point = declare(1, origin, counter, "name");
   __half half = __float2half(1.5f);
   __half2 halves = __floats2half2_rn(0.1f, -2);
+#ifdef __CUDACC__
   __nv_bfloat16 brain = __float2bfloat16(3.14159f);
   __nv_fp8_e4m3 tiny(448.0f);
   __nv_fp8x2_e5m2 tinies(make_float2(0.25f, -6));
+  keep(&brain), keep(&tiny), keep(&tinies);
+#endif
   float4 vector = make_float4(1, 2, 3, index);
   int *in_shared = &tile[index];
   Solid solid;
@@ -148,7 +153,7 @@ __global__ void look(int *out, int scale, Point origin) {
     sum += i; // in the loop
   }
   sum += neighbour(tile, index) + solid.volume(2) + managed; // in the kernel
-  keep(&half), keep(&halves), keep(&brain), keep(&tiny), keep(&tinies), keep(&vector);
+  keep(&half), keep(&halves), keep(&vector);
   out[64 * blockIdx.x + index] = scale * sum + point.x + *in_shared;
 }
 

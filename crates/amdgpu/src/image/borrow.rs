@@ -83,6 +83,18 @@ impl CodeObject {
     }
 }
 
+impl Image {
+    /// One for edited code on the same device, with the `shared` variables of this one.
+    pub fn successor(
+        &self,
+        edited: &CodeObject,
+        shared: &[(&str, &Arc<Allocation>)],
+    ) -> Result<Image, Error> {
+        let device = self.pieces.first().map_or(0, |piece| piece.device);
+        Image::adopt(edited, &self.memory, &edited.pieces_sharing(shared, &self.memory, device)?)
+    }
+}
+
 impl Symbol {
     pub fn size(&self) -> u64 {
         self.addresses.end - self.addresses.start

@@ -25,7 +25,7 @@ pub struct Call {
     /// A hash of the calls so far.
     key: u64,
     /// The stack pointer at the call, in bytes of one lane, and how much of that is frames of recursive calls.
-    stack: u32,
+    pub stack: u32,
     pub repeated: u32,
     /// Under a debugger, the caller's registers as they were.
     pub registers: Option<Arc<Registers>>,

@@ -1,6 +1,8 @@
 //! A wave as a debugger reads and writes it.
 
+use std::any::Any;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use lanes::Mask;
 use machine::control::code::Pc;
@@ -9,24 +11,28 @@ use machine::control::{Calls, Suspended};
 use machine::memory::Poison;
 use machine::{Waiting, Warp};
 
-use super::calls::Here;
+use super::calls::{Call, Here};
 use super::{Line, Place, Registers, State, Status, Wave};
+use crate::Program;
 use crate::isa::FRAME_POINTER;
-use crate::kernel::Plan;
+use crate::kernel::{Kernel, Plan};
 use crate::lower::{FIRST_VECTOR, SCC, Slot};
 
-/// The registers in which a function's results come back.
+/// The registers in which a function's results come back, and those that point to a result which has no room there.
 const RESULT_REGISTERS: u16 = 16;
+const POINTER_REGISTERS: u16 = 2;
 
 /// The calls that have led to an instruction.
 pub struct Chain<'a> {
     state: &'a State,
     here: Here<'a>,
+    /// How many of the innermost calls are left out, since they were made without the lanes in question.
+    skipped: u32,
 }
 
 impl<'a> Chain<'a> {
     pub fn new(plan: &'a Plan, state: &'a State, instruction: u32) -> Chain<'a> {
-        Chain { state, here: state.here(plan, instruction) }
+        Chain { state, here: state.here(plan, instruction), skipped: 0 }
     }
 
     pub fn pc(&self) -> Pc {
@@ -35,11 +41,33 @@ impl<'a> Chain<'a> {
 
     /// Where a call is, and its registers. A caller's are those that it had when it made its call.
     fn call(&self, depth: u32) -> Option<(Place, &'a Registers)> {
-        let Some(skipped) = depth.checked_sub(1) else {
+        let Some(inside) = depth.checked_add(self.skipped)?.checked_sub(1) else {
             return Some((self.here.place, &self.state.registers));
         };
-        let call = self.here.calls.iter().rev().nth(skipped as usize)?;
+        let call = self.here.calls.iter().rev().nth(inside as usize)?;
         Some((call.from, call.registers.as_deref()?))
+    }
+
+    /// What began a call, unless that is the kernel.
+    fn entry(&self, depth: u32) -> Option<&'a Call> {
+        self.here.calls.iter().rev().nth(depth as usize + self.skipped as usize)
+    }
+
+    /// The lanes that are in a call.
+    fn lanes(&self, depth: u32) -> Mask {
+        let entries = (depth..self.count()).filter_map(|depth| self.entry(depth)?.registers.as_ref());
+        entries.fold(self.state.present, |lanes, registers| lanes & registers.exec())
+    }
+
+    /// Where a call's frame starts. That is the stack pointer at the call unless the function has set its frame pointer,
+    /// which it has not yet in its prologue, no longer in its epilogue, and never in an optimised leaf.
+    fn frame_start(&self, depth: u32, registers: &Registers) -> u32 {
+        let pointer = |registers: &Registers| self.here.plan.stack_bytes(registers, FRAME_POINTER);
+        match self.entry(depth) {
+            None => 0,
+            Some(call) if call.registers.as_deref().map(pointer) == Some(pointer(registers)) => call.stack,
+            Some(_) => pointer(registers),
+        }
     }
 
     fn slot(&self, depth: u32, register: u32) -> Option<(Slot, &'a Registers)> {
@@ -73,7 +101,7 @@ impl<'a> Chain<'a> {
         let ((pc, local_base), width) = (self.frame(depth)?, self.state.registers.width());
         let register = |index: u32| {
             let values: Option<Vec<u64>> = (0..width).map(|lane| self.register(lane, depth, index)).collect();
-            let written = if values.is_some() { self.state.present } else { Mask::NONE };
+            let written = if values.is_some() { Mask::first(width) } else { Mask::NONE };
             RegisterState { written, values: values.unwrap_or_default() }
         };
         let program = &self.here.plan.program;
@@ -84,7 +112,7 @@ impl<'a> Chain<'a> {
         let all = || LocalState { address: program.windows().local, bytes: (0..width).map(bytes).collect() };
         let locals = caller.is_none().then(all).into_iter().collect();
         let (function, lanes, registers) =
-            (pc.function(), self.state.present, (0..count).map(register).collect());
+            (pc.function(), self.lanes(depth), (0..count).map(register).collect());
         Some(FrameState { function, caller, lanes, local_base, registers, locals })
     }
 }
@@ -92,12 +120,12 @@ impl<'a> Chain<'a> {
 impl Calls for Chain<'_> {
     fn frame(&self, depth: u32) -> Option<(Pc, u64)> {
         let ((place, registers), plan) = (self.call(depth)?, self.here.plan);
-        let base = if depth + 1 == self.count() { 0 } else { plan.stack_bytes(registers, FRAME_POINTER) };
+        let base = self.frame_start(depth, registers);
         Some((plan.program.pc(place), plan.program.windows().local + u64::from(base)))
     }
 
     fn count(&self) -> u32 {
-        self.here.calls.len() as u32 + 1
+        self.here.calls.len() as u32 + 1 - self.skipped
     }
 
     fn register(&self, lane: usize, depth: u32, register: u32) -> Option<u64> {
@@ -111,15 +139,17 @@ impl Calls for Chain<'_> {
         true
     }
 
+    /// The result registers, and then those that pointed to the result when the call was made.
     fn results(&self, lane: usize) -> Vec<u8> {
-        let registers = &self.state.registers;
-        let existing =
-            (FIRST_VECTOR..FIRST_VECTOR + RESULT_REGISTERS).filter(|&at| usize::from(at) < registers.count());
-        existing
-            .flat_map(|register| {
-                (registers.get(Slot::Vector { register, words: 1 }, lane) as u32).to_le_bytes()
+        let words = |depth: u32, count: u16| {
+            let registers = self.call(depth).map(|(_, registers)| registers);
+            (FIRST_VECTOR..FIRST_VECTOR + count).map(move |register| {
+                let registers = registers.filter(|registers| usize::from(register) < registers.count());
+                registers
+                    .map_or(0, |registers| registers.get(Slot::Vector { register, words: 1 }, lane) as u32)
             })
-            .collect()
+        };
+        words(0, RESULT_REGISTERS).chain(words(1, POINTER_REGISTERS)).flat_map(u32::to_le_bytes).collect()
     }
 }
 
@@ -135,6 +165,13 @@ impl State {
 impl Wave {
     fn chain(&self) -> Chain<'_> {
         Chain::new(&self.plan, &self.state, self.state.place.instruction)
+    }
+
+    /// The calls that a lane has made.
+    fn chain_of(&self, lane: usize) -> Option<Chain<'_>> {
+        let (chain, is_running) = (self.chain(), self.state.own_lanes(&self.plan).contains(lane));
+        let skipped = (0..chain.count()).find(|&depth| is_running || chain.lanes(depth).contains(lane))?;
+        Some(Chain { skipped, ..chain })
     }
 
     fn is_live(&self, lane: usize) -> bool {
@@ -159,13 +196,23 @@ impl Suspended for Wave {
         hasher.write(bytemuck::cast_slice(scratch));
     }
 
-    /// Lanes that EXEC leaves out are at the same instruction, where they wait for the others.
+    /// Lanes that EXEC leaves out wait for the others: at the same instruction, or at the call that they did not make.
     fn paths(&self) -> Vec<Path> {
-        let (state, active) = (&self.state, self.state.own_lanes(&self.plan));
-        let path =
-            |lanes, waiting| Path { lanes, pc: self.chain().pc(), frame: state.calls.len() as u32, waiting };
-        let both = [path(active, state.waiting()), path(state.present - active, Waiting::Lanes(active))];
-        both.into_iter().filter(|path| !path.lanes.is_empty() && state.status != Status::Exited).collect()
+        if self.state.status == Status::Exited {
+            return Vec::new();
+        }
+        let (chain, active) = (self.chain(), self.state.own_lanes(&self.plan));
+        let innermost = chain.count() - 1;
+        let mut paths =
+            vec![Path { lanes: active, pc: chain.pc(), frame: innermost, waiting: self.state.waiting() }];
+        let mut placed = active;
+        for (depth, place) in (0..).zip(chain.here.places()) {
+            let (lanes, pc) = (chain.lanes(depth) - placed, self.plan.program.pc(place));
+            paths.push(Path { lanes, pc, frame: innermost - depth, waiting: Waiting::Lanes(active) });
+            placed |= lanes;
+        }
+        paths.retain(|path| !path.lanes.is_empty());
+        paths
     }
 
     fn state(&self) -> WarpState {
@@ -175,12 +222,14 @@ impl Suspended for Wave {
     }
 
     fn calls(&self, lane: usize) -> Option<Box<dyn Calls + '_>> {
-        self.is_live(lane).then(|| Box::new(self.chain()) as _)
+        self.is_live(lane).then(|| Some(Box::new(self.chain_of(lane)?) as _))?
     }
 
     /// A caller's registers are wherever its callees have put them, so only the innermost call's can be set.
     fn set_register(&mut self, lane: usize, depth: u32, register: u32, value: u64) -> bool {
-        let Some((slot, _)) = self.chain().slot(0, register).filter(|_| depth == 0 && self.is_live(lane))
+        let chain = (depth == 0 && self.is_live(lane)).then(|| self.chain_of(lane)).flatten();
+        let Some((slot, _)) =
+            chain.filter(|chain| chain.skipped == 0).and_then(|chain| chain.slot(0, register))
         else {
             return false;
         };
@@ -203,7 +252,20 @@ impl Suspended for Wave {
         true
     }
 
-    fn moved_to(&self, _: &dyn machine::Kernel) -> Result<Box<dyn Warp>, String> {
-        Err(crate::debug::NO_PATCHES.into())
+    /// A patch leaves every instruction at its address, though not at its index.
+    fn moved_to(&self, kernel: &dyn machine::Kernel) -> Result<Box<dyn Warp>, String> {
+        let moved = || {
+            let code: Arc<dyn Any + Send + Sync> = kernel.code()?.0;
+            let (old, new) = (&self.plan.program, code.downcast::<Program>().ok()?);
+            let (mut wave, index) = (self.clone(), new.object().kernel_named(kernel.name())?);
+            let callers = wave.state.calls.iter_mut().map(|call| &mut call.from);
+            for place in callers.chain([&mut wave.state.place]) {
+                let address = old.instruction(*place).address;
+                place.instruction = new.function(place.function).index_of(address)?;
+            }
+            (wave.plan, wave.state.watch) = (Kernel::new(new, index).plan, None);
+            Some(Box::new(wave) as _)
+        };
+        moved().ok_or_else(|| "A wave is at an instruction that the patched code does not have.".into())
     }
 }

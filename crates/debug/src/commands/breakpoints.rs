@@ -2,7 +2,7 @@
 
 use super::stops::watchpoint_title;
 use super::table::{Command, Takes, command};
-use super::{Context, arguments};
+use super::{Context, arguments, printf};
 use crate::session::{Breakpoint, Location, Place, Result, Trigger, refuse};
 use crate::target::WatchKind;
 use crate::value::Value;
@@ -11,7 +11,7 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "break",
         "[LOCATION] [if CONDITION]",
-        |c, a| set(c, a, false),
+        |c, a| set(c, a, "Breakpoint", |_| {}),
         "Stop at a line, a function, a kernel or an instruction.\n\
          LOCATION is FILE:LINE, LINE, FUNCTION or *ADDRESS. It is pending until a kernel of its \
          module is launched.\n\
@@ -22,10 +22,18 @@ pub(super) const COMMANDS: &[Command] = &[
     command(
         "tbreak",
         "[LOCATION] [if CONDITION]",
-        |c, a| set(c, a, true),
+        |c, a| set(c, a, "Temporary breakpoint", |new| new.is_temporary = true),
         "Set a breakpoint that its first stop deletes.",
     )
     .or(&["tb"])
+    .takes(Takes::Location),
+    command(
+        "dprintf",
+        "LOCATION,\"FORMAT\", EXPRESSION...",
+        dprintf,
+        "Print values each time that a warp comes to a location, and do not stop.\n\
+         They are those of its first lane that meets the condition, which `condition` gives.",
+    )
     .takes(Takes::Location),
     command(
         "watch",
@@ -128,14 +136,13 @@ impl Context<'_> {
     }
 }
 
-fn set(context: &mut Context, text: &str, is_temporary: bool) -> Result<()> {
+fn set(context: &mut Context, text: &str, kind: &str, adjust: impl FnOnce(&mut Breakpoint)) -> Result<()> {
     let (text, condition) = arguments::condition(text)?;
     let location = context.session.location(text)?;
     let shown = if text.is_empty() { location.to_string() } else { text.to_owned() };
     let breakpoint = context.session.add_breakpoint(location, condition)?;
-    breakpoint.is_temporary = is_temporary;
+    adjust(breakpoint);
     let (number, places) = (breakpoint.number, breakpoint.places().to_vec());
-    let kind = if is_temporary { "Temporary breakpoint" } else { "Breakpoint" };
     let rest = match &places[..] {
         [] => format!("({shown}) pending."),
         [Place { pc, position: Some(at), .. }] => {
@@ -147,6 +154,14 @@ fn set(context: &mut Context, text: &str, is_temporary: bool) -> Result<()> {
     context.say(format!("{kind} {number} {rest}"));
     context.note_newest(number);
     Ok(())
+}
+
+fn dprintf(context: &mut Context, text: &str) -> Result<()> {
+    let split =
+        text.find('"').and_then(|quote| Some((text[..quote].trim_end().strip_suffix(',')?, &text[quote..])));
+    let Some((location, format)) = split else { return refuse("Format string required") };
+    printf::parse(format)?;
+    set(context, location, "Dprintf", |new| new.prints = Some(format.to_owned()))
 }
 
 fn watch(context: &mut Context, text: &str, kind: WatchKind) -> Result<()> {
@@ -256,10 +271,11 @@ fn row([number, kind, disposition, enabled, address, what]: [&str; 6]) -> String
 fn describe(context: &mut Context, breakpoint: &Breakpoint) {
     let Breakpoint { number, hits, ignore_count, .. } = *breakpoint;
     let address = |place: &Place| format!("{:#018x}", place.pc.0);
+    let on_code = if breakpoint.prints.is_some() { "dprintf" } else { "breakpoint" };
     let (kind, at, what) = match (&breakpoint.trigger, breakpoint.places()) {
-        (Trigger::Code(code), []) => ("breakpoint", "<PENDING>".into(), code.location.to_string()),
-        (Trigger::Code(_), [only]) => ("breakpoint", address(only), context.whereabouts(only)),
-        (Trigger::Code(_), _) => ("breakpoint", "<MULTIPLE>".into(), String::new()),
+        (Trigger::Code(code), []) => (on_code, "<PENDING>".into(), code.location.to_string()),
+        (Trigger::Code(_), [only]) => (on_code, address(only), context.whereabouts(only)),
+        (Trigger::Code(_), _) => (on_code, "<MULTIPLE>".into(), String::new()),
         (Trigger::Watch(watch), _) => {
             let kind = match watch.kind {
                 WatchKind::Write => "hw watchpoint",
@@ -281,6 +297,7 @@ fn describe(context: &mut Context, breakpoint: &Breakpoint) {
     if ignore_count > 0 {
         context.say(format!("\tignore next {ignore_count} hits"));
     }
+    breakpoint.prints.iter().for_each(|format| context.say(format!("        printf {format}")));
     breakpoint.commands.iter().for_each(|line| context.say(format!("        {line}")));
     for (place, index) in breakpoint.places().iter().zip(1..).filter(|_| breakpoint.places().len() > 1) {
         context.say(row([

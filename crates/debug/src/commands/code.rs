@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::listing::not_loaded;
-use super::scripts::read_text;
+use super::scripts::read_file;
 use super::table::{Command, Takes, command};
-use super::{Context, arguments};
+use super::{Context, arguments, assembler};
 use crate::session::{Location, Position, Result, refuse};
 use crate::target::{Function, Pc, Reason};
 
@@ -25,13 +25,14 @@ pub(super) const COMMANDS: &[Command] = &[
         patch,
         "Replace an instruction, by default the selected frame's, with any number of others.\n\
          It holds at once, for every thread and for later launches. `patch ;` removes the \
-         instruction.",
+         instruction.\n\
+         AMD's instructions must fit into the old one's bytes, and are assembled by llvm-mc.",
     ),
     command(
         "patch kernel",
         "[NAME] FILE",
         patch_kernel,
-        "Replace a kernel, by default the focused one, with its version in a PTX file.\n\
+        "Replace a kernel, by default the focused one, with its version in a PTX file or an AMD code object.\n\
          Later launches use it, and so does the focused one after `rerun`.",
     )
     .takes(Takes::File),
@@ -99,7 +100,7 @@ impl Context<'_> {
 }
 
 fn disassemble(context: &mut Context, text: &str) -> Result<()> {
-    // Source is always shown, and PTX has no raw bytes, so gdb's /s, /m and /r change nothing.
+    // Source is always shown, and raw bytes never are, so gdb's /s, /m and /r change nothing.
     let text = if text.starts_with('/') { arguments::word(text).1 } else { text };
     if let [start, end] = arguments::comma_separated(text)[..]
         && !start.contains('<')
@@ -141,7 +142,13 @@ fn patch(context: &mut Context, text: &str) -> Result<()> {
         _ if text.ends_with([';', '}']) => text.to_owned(),
         _ => format!("{text};"),
     };
-    context.session.patch_instruction(pc, &new)?;
+    let device = context.session.target()?.device()?;
+    let code = if device.platform().is_cuda() {
+        new.clone()
+    } else {
+        assembler::assemble(&new, &device.architecture)?
+    };
+    context.session.patch_instruction(pc, &code)?;
     let (name, offset) = (symbols::demangle(&function.symbol).qualified, pc.index() as u64 * Pc::STRIDE);
     context.say(format!("Patched <{name}+{offset}>:\n-\t{}\n+\t{new}", old.text));
     Ok(())
@@ -154,8 +161,8 @@ fn patch_kernel(context: &mut Context, text: &str) -> Result<()> {
         None => text.trim_end_matches(|c: char| !c.is_whitespace()).len(),
     };
     let (name, path) = (crate::session::unquoted(&text[..file_start]), arguments::path(&text[file_start..])?);
-    let module = read_text(&path)?;
-    let name = match context.session.patch_kernel(Some(name).filter(|name| !name.is_empty()), &module) {
+    let module = read_file(&path)?;
+    let name = match context.session.patch_kernel(Some(name).filter(|name| !name.is_empty()), module) {
         Ok(name) => name,
         Err(error) => return refuse(format!("{} was not loaded. {error}", path.display())),
     };

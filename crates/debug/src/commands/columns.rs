@@ -28,6 +28,12 @@ impl Columns {
         self.rows.push(Row::Title(line));
     }
 
+    /// Shows the table, or says that there are no such things as it lists.
+    pub fn show_of(&self, context: &mut Context, things: &str) {
+        let platform = context.session.words().platform;
+        self.show(context, &format!("No {platform} {things}."));
+    }
+
     /// Shows the table, or says `otherwise` if it has no rows.
     pub fn show(&self, context: &mut Context, otherwise: &str) {
         if !self.rows.iter().any(|row| matches!(row, Row::Cells(..))) {

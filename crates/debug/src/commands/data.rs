@@ -49,7 +49,7 @@ pub(super) const COMMANDS: &[Command] = &[
         "Turn off some displays, or all.",
     ),
     command("enable display", "[N...]", |c, a| enable_displays(c, a, true), "Turn on some displays, or all."),
-    command("info display", "", list_displays, "List the displays."),
+    command("info display", "", list_displays, "List the displays.").or(&["di", "dis", "disp"]),
     command(
         "info variables",
         "[TEXT]",

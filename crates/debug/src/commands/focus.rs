@@ -10,7 +10,7 @@ use crate::session::{Coordinates, Error, Result, Wanted, live_threads, refuse};
 use crate::target::{LaunchId, ThreadId};
 use crate::value::{self, Format, Letters};
 
-pub(super) const KEYWORDS: &[&str] = &["device", "kernel", "grid", "block", "thread", "warp", "lane"];
+pub(super) const KEYWORDS: &[&str] = &["device", "kernel", "grid", "block", "thread", "warp", "wave", "lane"];
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
@@ -22,6 +22,7 @@ pub(super) const COMMANDS: &[Command] = &[
          to them.\n\
          A block that has not started is started, and run as far as the focus.",
     )
+    .or(&["hip"])
     .takes(Takes::Words(KEYWORDS)),
     command(
         "lanes",
@@ -43,7 +44,8 @@ fn clauses(text: &str) -> Result<Vec<(&'static str, &str)>> {
             "" => rest,
             word => word,
         };
-        let keyword = arguments::choice(keyword, KEYWORDS)?;
+        // A start that the two names of a warp share means either.
+        let keyword = arguments::choice(if "wa".starts_with(keyword) { "warp" } else { keyword }, KEYWORDS)?;
         let starts_a_keyword = |&(at, c): &(usize, char)| {
             c.is_ascii_alphabetic()
                 && after_word[..at].ends_with([' ', '\t', ')'])
@@ -57,7 +59,7 @@ fn clauses(text: &str) -> Result<Vec<(&'static str, &str)>> {
 }
 
 impl Context<'_> {
-    fn coordinate(&mut self, text: &str) -> Result<u32> {
+    pub(super) fn coordinate(&mut self, text: &str) -> Result<u32> {
         let number = self.integer(arguments::required(text, "a coordinate")?)?;
         number.try_into().or_else(|_| refuse(format!("The coordinate {number} is out of range.")))
     }
@@ -81,7 +83,7 @@ impl Context<'_> {
             match keyword {
                 "block" => wanted.block = Some(self.triple(value)?),
                 "thread" => wanted.thread = Some(self.triple(value)?),
-                "warp" => wanted.warp = Some(self.coordinate(value)?),
+                "warp" | "wave" => wanted.warp = Some(self.coordinate(value)?),
                 "lane" => wanted.lane = Some(self.coordinate(value)?),
                 "kernel" => wanted.launch = Some(LaunchId(self.coordinate(value)?.into())),
                 // Grids count from 1.
@@ -98,6 +100,19 @@ impl Context<'_> {
         }
         Ok(wanted)
     }
+
+    pub(super) fn move_focus(&mut self, wanted: Wanted) -> Result<()> {
+        match self.session.switch_focus(wanted) {
+            Err(Error::Refused(why)) => {
+                let platform = self.session.words().platform;
+                return refuse(format!("Invalid coordinates. {why} {platform} focus unchanged."));
+            }
+            outcome => outcome?,
+        }
+        self.say_notices();
+        self.announce_focus("Switching focus to");
+        self.say_frame()
+    }
 }
 
 fn cuda(context: &mut Context, text: &str) -> Result<()> {
@@ -105,19 +120,12 @@ fn cuda(context: &mut Context, text: &str) -> Result<()> {
     if clauses.iter().all(|(_, value)| value.is_empty()) {
         let focus = context.session.focus().and_then(|thread| context.session.coordinates(thread))?;
         let parts: Vec<String> = clauses.iter().map(|(keyword, _)| part(&focus, keyword)).collect();
-        context.say(if parts.is_empty() { focus.to_string() } else { parts.join(", ") });
+        let text = if parts.is_empty() { focus.text(context.session.words()) } else { parts.join(", ") };
+        context.say(text);
         return Ok(());
     }
     let wanted = context.wanted(text)?;
-    match context.session.switch_focus(wanted) {
-        Err(Error::Refused(why)) => {
-            return refuse(format!("Invalid coordinates. {why} CUDA focus unchanged."));
-        }
-        outcome => outcome?,
-    }
-    context.say_notices();
-    context.announce_focus("Switching focus to");
-    context.say_frame()
+    context.move_focus(wanted)
 }
 
 fn part(focus: &Coordinates, keyword: &str) -> String {
@@ -128,7 +136,7 @@ fn part(focus: &Coordinates, keyword: &str) -> String {
         "grid" => launch.saturating_add(1).to_string(),
         "block" => focus.block.to_string(),
         "thread" => focus.thread.to_string(),
-        "warp" => focus.id.warp.index.to_string(),
+        "warp" | "wave" => focus.id.warp.index.to_string(),
         _ => focus.id.lane.to_string(),
     };
     format!("{keyword} {value}")
@@ -152,7 +160,8 @@ fn lanes(context: &mut Context, text: &str) -> Result<()> {
         .iter()
         .filter(|each| each.index == block.index)
         .flat_map(|each| live_threads(block.launch, each));
-    let mut table = Columns::new(&["Warp", "Lane", "ThreadIdx", "Line", &format!("<{expression}")]);
+    let warp = if context.session.platform().is_cuda() { "Warp" } else { "Wave" };
+    let mut table = Columns::new(&[warp, "Lane", "ThreadIdx", "Line", &format!("<{expression}")]);
     for (thread, _) in threads.filter(|(thread, _)| is_block || thread.warp == focus.warp) {
         let (line, value) = lane_value(context, thread, expression, format)?;
         let position = context.session.coordinates(thread)?.thread;
@@ -160,7 +169,7 @@ fn lanes(context: &mut Context, text: &str) -> Result<()> {
             [thread.warp.index.to_string(), thread.lane.to_string(), position.to_string(), line, value];
         table.row(thread == focus, cells);
     }
-    table.show(context, "No CUDA threads.");
+    table.show_of(context, "threads");
     Ok(())
 }
 

@@ -49,10 +49,10 @@ impl Context<'_> {
         }
         let place = self.session.places(&location).ok().and_then(|places| places.into_iter().next());
         let Some(place) = place else { return refuse(not_loaded(&location)) };
-        place.position.map_or_else(
-            || refuse(format!("{} has no lines; build with -G or -lineinfo.", place.function)),
-            Ok,
-        )
+        let flags = self.session.words().for_lines;
+        place
+            .position
+            .map_or_else(|| refuse(format!("{} has no lines; build with {flags}.", place.function)), Ok)
     }
 
     fn lines_to_list(&mut self, text: &str) -> Result<Listed> {

@@ -17,7 +17,8 @@ pub(super) const COMMANDS: &[Command] = &[
         examine,
         "Examine memory of any space.\n\
          FORMAT is x, z, d, u, o, t, c, f, a, s or i, and SIZE is b, h, w or g, as in `x/8fw \
-         out`.",
+         out`.\n\
+         For HIP, ADDRESS may be local#OFFSET in LDS or private_lane#OFFSET in private memory.",
     )
     .takes(Takes::Expression)
     .goes_on(),
@@ -55,12 +56,13 @@ fn xinfo(context: &mut Context, text: &str) -> Result<()> {
     match context.session.region_of(address)? {
         Region::Object(object) => describe_object(context, address, &object),
         Region::Local { address: start, size, function, .. } => {
+            let space = if context.session.platform().is_cuda() { "local" } else { "private" };
             say_extent(
                 context,
                 address,
                 start,
                 size,
-                &format!("the focused thread's local memory in {function}"),
+                &format!("the focused thread's {space} memory in {function}"),
             );
         }
         Region::Code(pc) => {
@@ -103,6 +105,7 @@ fn describe_object(context: &mut Context, address: u64, object: &Object) {
         (_, ObjectKind::Parameter(index)) => format!("kernel parameter {}", u64::from(index) + 1),
         (Some(symbol), _) => format!("the variable `{}`", symbols::demangle(symbol).base),
         (None, _) if object.freed_by.is_some() => "a freed allocation".into(),
+        (None, ObjectKind::Shared) => "the kernel's variables".into(),
         (None, _) => "an allocation".into(),
     };
     say_extent(context, address, object.address, object.size, &format!("{what} in {space}"));
@@ -138,12 +141,12 @@ fn registers(context: &mut Context, names: &str, shows_unwritten: bool) -> Resul
     let mut inspector = context.session.inspector_in(Some(device));
     let registers = inspector.registers()?;
     let mut line = |register: &Named| match register.value.bytes() {
-        Ok(bytes) => {
+        Ok(bytes) if !register.value.is_array() => {
             let bits = bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
             let natural = inspector.show(&register.value, None, Style::Listed);
             format!("{:<15}{:<20}{natural}", register.name, format!("{bits:#x}"))
         }
-        Err(_) => format!(
+        _ => format!(
             "{:<15}{}",
             register.name,
             inspector.show(&register.value, Some(Format::Hex), Style::Listed)

@@ -1,9 +1,11 @@
-//! The command language of gdb and cuda-gdb, over a [`Session`].
+//! The command language of gdb, cuda-gdb and ROCgdb, over a [`Session`].
 //!
 //! An [`Interpreter`] takes lines and writes text to a [`Console`]. One table of commands yields the dispatch, the
 //! abbreviations, the help and the completions.
 
+mod agents;
 mod arguments;
+mod assembler;
 mod breakpoints;
 mod code;
 mod columns;
@@ -22,6 +24,7 @@ mod stops;
 mod survey;
 mod table;
 mod threads;
+mod waves;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -137,7 +140,11 @@ impl Interpreter {
         event: &Event,
     ) -> std::result::Result<Flow, Error> {
         self.with(session, console, |context| {
-            context.report(event);
+            if event.hits().iter().any(|hit| hit.prints.is_some()) {
+                context.moved(event.clone(), false)?;
+            } else {
+                context.report(event);
+            }
             context.run_due_commands()
         })
     }

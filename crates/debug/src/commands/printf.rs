@@ -62,15 +62,20 @@ fn conversions(template: &str) -> Result<Vec<char>> {
     Ok(letters)
 }
 
-fn printf(context: &mut Context, text: &str) -> Result<()> {
+/// A format, and the letter of each conversion with its expression.
+pub(super) fn parse(text: &str) -> Result<(String, Vec<(char, &str)>)> {
     let parts = arguments::comma_separated(text);
     let Some(template) = literal(parts[0]) else { return refuse("Bad format string") };
     let letters = conversions(&template)?;
     if letters.len() != parts.len() - 1 {
         return wrong_count();
     }
-    let mut values = Values::default();
-    for (letter, expression) in letters.into_iter().zip(&parts[1..]) {
+    Ok((template, letters.into_iter().zip(parts.into_iter().skip(1)).collect()))
+}
+
+pub(super) fn printf(context: &mut Context, text: &str) -> Result<()> {
+    let ((template, expressions), mut values) = (parse(text)?, Values::default());
+    for (letter, expression) in expressions {
         let number = if letter == 's' {
             values.strings.push(string(context, expression)?);
             values.strings.len() as u64

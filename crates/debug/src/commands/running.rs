@@ -1,7 +1,7 @@
 //! Starting, moving and ending the program.
 
 use super::table::{Command, Takes, command};
-use super::{Context, arguments};
+use super::{Context, arguments, printf};
 use crate::session::{Cause, Event, Result, Session, Step, refuse};
 use crate::target::Direction::{self, Reverse};
 
@@ -149,8 +149,7 @@ fn begin(context: &mut Context, arguments: &str, start: fn(&mut Session) -> Resu
         context.session.options.arguments = Some(arguments.to_owned());
     }
     let event = start(context.session)?;
-    context.moved(&event);
-    Ok(())
+    context.moved(event, false).map(drop)
 }
 
 fn kill(context: &mut Context, junk: &str) -> Result<()> {
@@ -173,17 +172,32 @@ impl Context<'_> {
         given.unwrap_or(self.state.settings.direction)
     }
 
-    fn moved(&mut self, event: &Event) {
-        self.report(event);
-        self.console.stopped(event);
+    /// Goes on past any `dprintf`, and describes the stop that ends the motion.
+    pub(super) fn moved(&mut self, mut event: Event, names_frame: bool) -> Result<Event> {
+        while let Cause::Breakpoints(hits) = &mut event.cause {
+            let mut formats = hits.iter().filter_map(|hit| hit.prints.as_deref());
+            // One that fails stops the program, as a breakpoint would.
+            if let Err(error) = formats.try_for_each(|format| printf::printf(self, format)) {
+                self.say(error);
+                break;
+            }
+            hits.retain(|hit| hit.prints.is_none());
+            if !hits.is_empty() {
+                break;
+            }
+            event.notices.iter().for_each(|notice| self.say(notice));
+            event = self.session.go_on()?;
+        }
+        event.has_new_frame |= names_frame;
+        self.report(&event);
+        self.console.stopped(&event);
+        Ok(event)
     }
 
     fn take_step(&mut self, step: &Step, direction: Direction) -> Result<Event> {
-        let mut event = self.session.step(step, direction)?;
+        let event = self.session.step(step, direction)?;
         // gdb names the frame at the end of these even if it is the same.
-        event.has_new_frame |= matches!(step, Step::Out | Step::Until(_) | Step::Advance(_));
-        self.moved(&event);
-        Ok(event)
+        self.moved(event, matches!(step, Step::Out | Step::Until(_) | Step::Advance(_)))
     }
 }
 
@@ -205,8 +219,7 @@ fn resume(context: &mut Context, count: &str, direction: Option<Direction>) -> R
         context.say("Continuing.");
     }
     let event = context.session.resume(context.direction(direction))?;
-    context.moved(&event);
-    Ok(())
+    context.moved(event, false).map(drop)
 }
 
 fn step(context: &mut Context, count: &str, step: &Step, direction: Option<Direction>) -> Result<()> {
@@ -254,8 +267,7 @@ fn rerun(context: &mut Context, junk: &str) -> Result<()> {
     context.say(format!("Running kernel {} again from its start.", launch.0));
     context.say_notices();
     let event = context.session.resume(Direction::Forward)?;
-    context.moved(&event);
-    Ok(())
+    context.moved(event, false).map(drop)
 }
 
 fn generate_core(context: &mut Context, file: &str) -> Result<()> {
@@ -275,6 +287,5 @@ fn open_core(context: &mut Context, file: &str) -> Result<()> {
         return refuse("Program not killed.");
     }
     let event = context.session.open_core(&path)?;
-    context.moved(&event);
-    Ok(())
+    context.moved(event, false).map(drop)
 }

@@ -64,13 +64,26 @@ impl Context<'_> {
             (Error::Value(value::Error::NoSymbol(_)), Ok(frame)) => match frame.device {
                 None => {
                     "A host frame is selected, and only `warpglass debug --gdb` sees the host's variables."
+                        .into()
                 }
                 Some(_) if self.session.inspector().has_debug_information() => return error,
-                Some(_) => "This function has no debug information. Build with -G to see variables.",
+                Some(_) => format!("This function has no debug information. {}", self.how_to_see_variables()),
             },
             _ => return error,
         };
         Error::Refused(format!("{error}\n{advice}"))
+    }
+
+    pub(super) fn how_to_see_variables(&mut self) -> String {
+        format!("Build with {} to see variables.", self.session.words().for_variables)
+    }
+
+    /// Runs a line as a script does, and gives what it has written.
+    pub(super) fn captured(&mut self, line: &str) -> (String, Result<()>) {
+        let mut text = String::new();
+        let mut context = Context { session: self.session, console: &mut text, state: self.state };
+        let outcome = context.nested(|context| context.single(line));
+        (text, outcome)
     }
 
     pub(super) fn say_notices(&mut self) {
@@ -105,9 +118,10 @@ impl Context<'_> {
     }
 
     pub(super) fn script(&mut self, path: &Path) -> Result<()> {
-        let text = read_text(path)?;
+        let bytes = read_file(path)?;
+        let text = String::from_utf8_lossy(&bytes);
         let outcome = self.nested(|context| {
-            for (line, number) in text.lines().zip(1..) {
+            for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
                 context.line(line).map_err(|error| {
                     Error::Refused(format!(
                         "{}:{number}: Error in sourced command file:\n{error}",
@@ -136,14 +150,14 @@ impl Context<'_> {
 }
 
 /// Reads a script or a module. A pipe will do, but what never ends is refused.
-pub(super) fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     match std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)) {
         Err(error) => refuse(format!("{}: {error}.", path.display())),
         Ok(size) if size as u64 == LARGEST_FILE => {
-            refuse(format!("{} is too large to be text.", path.display()))
+            refuse(format!("{} is too large to be a script or a module.", path.display()))
         }
-        Ok(_) => Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()),
+        Ok(_) => Ok(bytes),
     }
 }
 

@@ -33,8 +33,9 @@ const FAILURE_CHOICES: &[&str] = &["ignore", "ignore_all", "hide", "stop", "stop
 const DIRECTIONS: &[&str] = &["forward", "reverse"];
 
 pub(super) const COMMANDS: &[Command] = &[
-    command("set args", "[ARGUMENTS]", set_arguments, "Set the arguments that `run` gives the program."),
-    prefix("set cuda", "Settings for the GPU."),
+    command("set args", "[ARGUMENTS]", set_arguments, "Set the arguments that `run` gives the program.")
+        .or(&["a"]),
+    prefix("set cuda", "Settings for the GPU.").or(&["hip"]),
     command(
         "set cuda break_on_launch",
         "none | application",
@@ -141,6 +142,12 @@ pub(super) const COMMANDS: &[Command] = &[
         "Accepted for cuda-gdb's scripts: every access is always checked.",
     )
     .takes(SWITCH),
+    command(
+        "set amdgpu",
+        "precise-memory on | off",
+        precise_memory,
+        "Accepted for ROCgdb's scripts: a fault always stops at its own instruction.",
+    ),
     command("show", "[SETTING]", show, "Show a setting, or all."),
     command(
         "show convenience",
@@ -176,6 +183,11 @@ fn api_failures(context: &mut Context, text: &str) -> Result<()> {
     context.session.options.stops_on_api_failure =
         arguments::choice(text, FAILURE_CHOICES)?.starts_with("stop");
     Ok(())
+}
+
+fn precise_memory(_: &mut Context, text: &str) -> Result<()> {
+    let (setting, value) = arguments::word(text);
+    arguments::choice(setting, &["precise-memory"]).and_then(|_| arguments::switch(value)).map(drop)
 }
 
 fn pending(context: &mut Context, text: &str) -> Result<()> {
@@ -217,6 +229,7 @@ fn show(context: &mut Context, name: &str) -> Result<()> {
         ("print repeats", limit(options.print.repeats)),
         ("version", env!("CARGO_PKG_VERSION").into()),
     ];
+    let name = &name.replacen("hip", "cuda", 1);
     values.retain(|(setting, _)| setting.starts_with(name));
     if values.is_empty() {
         return refuse(format!("Undefined show command: \"{name}\".  Try \"show\"."));

@@ -119,7 +119,9 @@ impl Context<'_> {
         if lines.is_empty() {
             lines.push(match (has_symbols, &frame.device) {
                 (true, _) => format!("No {noun}."),
-                (false, Some(_)) => "No symbol table info available. Build with -G to see variables.".into(),
+                (false, Some(_)) => {
+                    format!("No symbol table info available. {}", self.how_to_see_variables())
+                }
                 (false, None) => "No symbol table info available.".into(),
             });
         }

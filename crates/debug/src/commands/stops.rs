@@ -58,6 +58,7 @@ impl Context<'_> {
     }
 
     fn say_cause(&mut self, cause: &Cause) {
+        let platform = self.session.words().platform;
         match cause {
             Cause::Breakpoints(_) | Cause::Arrived | Cause::Returned(_) => {}
             Cause::Launched => self.say_launch(),
@@ -66,11 +67,9 @@ impl Context<'_> {
             Cause::BadCondition { number, error } => {
                 self.say(format!("Error in testing condition for breakpoint {number}:\n{error}"));
             }
-            Cause::ThreadExited => self.say("[The focused CUDA thread has exited]"),
+            Cause::ThreadExited => self.say(format!("[The focused {platform} thread has exited]")),
             Cause::Fault(finding) => {
-                if let Some(exception) = exception(finding.kind) {
-                    self.say(format!("\nCUDA Exception: {exception}"));
-                }
+                self.say_exception(finding.kind);
                 self.say_finding(finding);
             }
             Cause::Finding(finding) => {
@@ -80,7 +79,7 @@ impl Context<'_> {
             Cause::ApiFailure(finding) => {
                 if let Some(call) = &finding.call {
                     self.say(format!(
-                        "\nCUDA API error detected: {} returned {} ({:#x})",
+                        "\n{platform} API error detected: {} returned {} ({:#x})",
                         call.function, call.error, call.code
                     ));
                 }
@@ -106,6 +105,15 @@ impl Context<'_> {
         }
     }
 
+    fn say_exception(&mut self, kind: Kind) {
+        let Some((exception, signal)) = exception(kind) else { return };
+        if self.session.platform().is_cuda() {
+            return self.say(format!("\nCUDA Exception: {exception}"));
+        }
+        let thread = self.thread_title().unwrap_or_else(|| "Program".into());
+        self.say(format!("\n{thread} received signal {}.", signal_name(signal)));
+    }
+
     fn say_launch(&mut self) {
         let Ok(launch) =
             self.session.focus().and_then(|thread| self.session.launch(thread.warp.block.launch))
@@ -114,7 +122,10 @@ impl Context<'_> {
         };
         let name = self.function_name(launch.kernel);
         let (id, grid, block, device) = (launch.id.0, launch.grid, launch.block, launch.device);
-        self.say(format!("[Launch of CUDA Kernel {id} ({name}<<<{grid},{block}>>>) on Device {device}]"));
+        let platform = self.session.words().platform;
+        self.say(format!(
+            "[Launch of {platform} Kernel {id} ({name}<<<{grid},{block}>>>) on Device {device}]"
+        ));
     }
 
     fn say_finding(&mut self, finding: &Finding) {
@@ -140,7 +151,8 @@ impl Context<'_> {
 
     pub(super) fn announce_focus(&mut self, words: &str) {
         if let Ok(thread) = self.session.focus().and_then(|thread| self.session.coordinates(thread)) {
-            self.say(format!("[{words} CUDA {thread}]"));
+            let own = self.session.words();
+            self.say(format!("[{words} {} {}]", own.platform, thread.text(own)));
         }
     }
 
@@ -171,14 +183,16 @@ fn is_inside_a_line(frame: &StackFrame) -> bool {
         && index.checked_sub(1).is_some_and(|before| falls_in(before) && line(before) == line(index))
 }
 
-/// cuda-gdb's name for a fault.
-fn exception(kind: Kind) -> Option<&'static str> {
+/// cuda-gdb's name for a fault, and the signal that ROCgdb calls it.
+fn exception(kind: Kind) -> Option<(&'static str, i32)> {
     match kind {
-        Kind::OutOfBounds | Kind::UseAfterFree | Kind::InvalidAddress => Some("Warp Illegal Address"),
-        Kind::Misaligned => Some("Warp Misaligned Address"),
-        Kind::StackOverflow => Some("Lane User Stack Overflow"),
-        Kind::Assert => Some("Warp Assert"),
-        Kind::Trap => Some("Warp Illegal Instruction"),
+        Kind::OutOfBounds | Kind::UseAfterFree | Kind::InvalidAddress => {
+            Some(("Warp Illegal Address", libc::SIGSEGV))
+        }
+        Kind::Misaligned => Some(("Warp Misaligned Address", libc::SIGBUS)),
+        Kind::StackOverflow => Some(("Lane User Stack Overflow", libc::SIGSEGV)),
+        Kind::Assert => Some(("Warp Assert", libc::SIGABRT)),
+        Kind::Trap => Some(("Warp Illegal Instruction", libc::SIGABRT)),
         _ => None,
     }
 }

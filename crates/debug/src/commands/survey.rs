@@ -16,7 +16,8 @@ pub(super) const COMMANDS: &[Command] = &[
     prefix(
         "info cuda",
         "Show the state of the GPU. Like rows are folded into ranges, and * marks the focus.",
-    ),
+    )
+    .or(&["hip"]),
     command("info cuda devices", "", devices, "List the devices."),
     command("info cuda kernels", "", kernels, "List the kernels that are running."),
     command(
@@ -88,7 +89,7 @@ fn devices(context: &mut Context, junk: &str) -> Result<()> {
             table.row(focus.is_some_and(|focus| focus.device == number), cells);
         }
     }
-    table.show(context, "No CUDA devices.");
+    table.show_of(context, "devices");
     Ok(())
 }
 
@@ -113,7 +114,7 @@ fn kernels(context: &mut Context, text: &str) -> Result<()> {
         ];
         table.row(focus.is_some(), cells);
     }
-    table.show(context, "No CUDA kernels.");
+    table.show_of(context, "kernels");
     Ok(())
 }
 
@@ -140,7 +141,7 @@ fn blocks(context: &mut Context, text: &str) -> Result<()> {
             }
         }
     }
-    table.show(context, "No CUDA blocks.");
+    table.show_of(context, "blocks");
     Ok(())
 }
 
@@ -189,7 +190,7 @@ fn barriers(context: &mut Context, text: &str) -> Result<()> {
             }
         }
     }
-    table.show(context, "No CUDA thread is waiting at a barrier.");
+    table.show_of(context, "thread is waiting at a barrier");
     Ok(())
 }
 

@@ -1,8 +1,8 @@
 //! Every command, and how a typed line finds its own.
 
 use super::{
-    Context, breakpoints, code, data, focus, help, listing, memory, printf, running, scripts, settings,
-    stack, survey, threads,
+    Context, agents, breakpoints, code, data, focus, help, listing, memory, printf, running, scripts,
+    settings, stack, survey, threads, waves,
 };
 use crate::session::{Result, refuse};
 
@@ -112,8 +112,8 @@ pub(super) static TOPICS: &[Topic] = &[
     },
     Topic {
         name: "gpu",
-        summary: "Kernels, blocks, warps and lanes",
-        commands: &[focus::COMMANDS, survey::COMMANDS, threads::COMMANDS],
+        summary: "Kernels, blocks, warps or waves, and lanes",
+        commands: &[focus::COMMANDS, survey::COMMANDS, threads::COMMANDS, agents::COMMANDS, waves::COMMANDS],
     },
     Topic {
         name: "code",
@@ -204,6 +204,9 @@ mod tests {
             ("i r", "info registers", ""),
             ("i lo", "info locals", ""),
             ("info cuda th block 1", "info cuda threads", "block 1"),
+            ("info hip warps", "info cuda warps", ""),
+            ("i disp", "info display", ""),
+            ("t 3", "thread", "3"),
             ("d 1 2", "delete", "1 2"),
             ("dis 1", "disable", "1"),
             ("disas", "disassemble", ""),

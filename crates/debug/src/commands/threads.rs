@@ -25,6 +25,7 @@ pub(super) const COMMANDS: &[Command] = &[
         warps,
         "List the warps of the focused block, with their active and divergent lanes.",
     )
+    .or(&["waves"])
     .takes(Takes::Words(KEYWORDS)),
     command(
         "info cuda lanes",
@@ -33,7 +34,6 @@ pub(super) const COMMANDS: &[Command] = &[
         "List the lanes of the focused warp, and where each is.",
     )
     .takes(Takes::Words(KEYWORDS)),
-    command("info threads", "", threads, "The same as `info cuda threads`."),
 ];
 
 impl Context<'_> {
@@ -67,7 +67,7 @@ impl Context<'_> {
 
 const PATH_HEADINGS: [&str; 4] = ["Virtual PC", "Filename", "Line", "<Waits For"];
 
-fn threads(context: &mut Context, text: &str) -> Result<()> {
+pub(super) fn threads(context: &mut Context, text: &str) -> Result<()> {
     let (wanted, focus) = (context.wanted(text)?, context.session.focus().ok());
     let headings = ["BlockIdx", "ThreadIdx", "To BlockIdx", "To ThreadIdx", "Count"];
     let mut table = Columns::new(&[&headings[..], &PATH_HEADINGS].concat());
@@ -100,7 +100,7 @@ fn threads(context: &mut Context, text: &str) -> Result<()> {
             table.row(run.iter().any(|(thread, _)| Some(thread.id) == focus), cells);
         }
     }
-    table.show(context, "No CUDA threads.");
+    table.show_of(context, "threads");
     Ok(())
 }
 
@@ -132,7 +132,7 @@ fn warps(context: &mut Context, text: &str) -> Result<()> {
             table.row(has_focus, [&ends[..], &run[0].1].concat());
         }
     }
-    table.show(context, "No CUDA warps.");
+    table.show_of(context, "warps");
     Ok(())
 }
 
@@ -143,7 +143,7 @@ fn active_path(paths: &[Path], focus: Option<ThreadId>) -> Option<&Path> {
         .or(paths.first())
 }
 
-fn lanes(context: &mut Context, text: &str) -> Result<()> {
+pub(super) fn lanes(context: &mut Context, text: &str) -> Result<()> {
     let (wanted, focus) = (context.wanted(text)?, context.session.focus().ok());
     let headings = ["Ln", "To Ln", "ThreadIdx", "To ThreadIdx", "State"];
     let mut table = Columns::new(&[&headings[..], &PATH_HEADINGS].concat());
@@ -182,6 +182,6 @@ fn lanes(context: &mut Context, text: &str) -> Result<()> {
                 .row(run.iter().any(|(thread, _)| Some(thread.id) == focus), [&ends[..], &run[0].1].concat());
         }
     }
-    table.show(context, "No CUDA lanes.");
+    table.show_of(context, "lanes");
     Ok(())
 }

@@ -123,7 +123,7 @@ pub fn declared_bools(lines: &[String]) -> Vec<(usize, &str)> {
     blocks.concat()
 }
 
-fn assigns(text: &str, name: &str) -> bool {
+pub fn assigns(text: &str, name: &str) -> bool {
     let code = statement(text);
     code.match_indices(name).any(|(start, _)| {
         let (before, after) = (&code[..start], &code[start + name.len()..]);

@@ -18,6 +18,8 @@ const MAX_INDIRECTIONS: usize = 8;
 struct Unit {
     offset: DebugInfoOffset,
     abbreviations: gimli::Abbreviations,
+    /// The index of its own entry.
+    root: u32,
 }
 
 struct Node {
@@ -55,6 +57,11 @@ impl Tree {
         &self.module.dwarf[self.file]
     }
 
+    /// Whether it describes machine code.
+    pub fn is_linked(&self) -> bool {
+        self.dwarf().linked.is_some()
+    }
+
     pub fn entry(self: &Arc<Tree>, index: u32) -> Entry {
         Entry { tree: self.clone(), index }
     }
@@ -70,7 +77,15 @@ impl Tree {
     /// The entry for a function's own code.
     pub fn function(self: &Arc<Tree>, id: FunctionId) -> Option<Entry> {
         let functions = self.functions.get_or_init(|| {
-            let start = |entry: Entry| Some((entry.pc(gimli::DW_AT_low_pc)?.function(), entry.index));
+            let headings: FxHashMap<_, _> =
+                self.module.functions.iter().map(|it| (it.pointer, it.id)).collect();
+            let function = |entry: &Entry| match &self.dwarf().linked {
+                Some(linked) => {
+                    headings.get(&linked.base.wrapping_add(entry.address(gimli::DW_AT_low_pc)?)).copied()
+                }
+                None => Some(entry.pc(gimli::DW_AT_low_pc)?.function()),
+            };
+            let start = |entry: Entry| Some((function(&entry)?, entry.index));
             self.entries(&[gimli::DW_TAG_subprogram]).filter_map(start).collect()
         });
         functions.get(&id).map(|&index| self.entry(index))
@@ -87,7 +102,7 @@ fn scan(dwarf: &code::Dwarf, units: &mut Vec<Unit>, nodes: &mut Vec<Node>) -> gi
         let abbreviations = header.abbreviations(&section(dwarf, ".debug_abbrev").into())?;
         let offset = header.offset().as_debug_info_offset().ok_or(gimli::Error::UnsupportedOffset)?;
         let mut entries = header.entries_raw(&abbreviations, None)?;
-        let mut open: Vec<u32> = Vec::new();
+        let (mut open, root) = (Vec::<u32>::new(), nodes.len() as u32);
         while !entries.is_empty() {
             let (offset, count) = (offset.0 + entries.next_offset().0, nodes.len() as u32);
             let Some(abbreviation) = entries.read_abbreviation()? else {
@@ -101,7 +116,7 @@ fn scan(dwarf: &code::Dwarf, units: &mut Vec<Unit>, nodes: &mut Vec<Node>) -> gi
         }
         let count = nodes.len() as u32;
         open.into_iter().for_each(|parent| nodes[parent as usize].end = count);
-        units.push(Unit { offset, abbreviations });
+        units.push(Unit { offset, abbreviations, root });
     }
     Ok(())
 }
@@ -133,6 +148,15 @@ impl Entry {
 
     pub fn ancestors(&self) -> impl Iterator<Item = Entry> + use<> {
         std::iter::successors(self.parent(), Entry::parent)
+    }
+
+    /// The function that it is declared in.
+    pub fn function(&self) -> Option<Entry> {
+        self.ancestors().find(|scope| scope.tag() == gimli::DW_TAG_subprogram)
+    }
+
+    pub fn unit(&self) -> Entry {
+        self.tree.entry(self.tree.units[self.node().unit as usize].root)
     }
 
     pub fn children(&self) -> impl Iterator<Item = Entry> + '_ {
@@ -171,13 +195,19 @@ impl Entry {
     }
 
     pub fn link(&self, name: DwAt) -> Option<Entry> {
-        let offset = match self.attribute(name)? {
-            AttributeValue::UnitRef(offset) => {
-                self.tree.units[self.node().unit as usize].offset.0.checked_add(offset.0)?
-            }
-            AttributeValue::DebugInfoRef(offset) => offset.0,
-            _ => return None,
-        };
+        match self.attribute(name)? {
+            AttributeValue::UnitRef(offset) => self.in_unit(offset),
+            AttributeValue::DebugInfoRef(offset) => self.in_section(offset.0),
+            _ => None,
+        }
+    }
+
+    /// Another entry of its unit.
+    pub fn in_unit(&self, offset: gimli::UnitOffset) -> Option<Entry> {
+        self.in_section(self.tree.units[self.node().unit as usize].offset.0.checked_add(offset.0)?)
+    }
+
+    fn in_section(&self, offset: usize) -> Option<Entry> {
         let index = self.tree.nodes.binary_search_by_key(&offset, |node| node.offset).ok()?;
         Some(self.tree.entry(index as u32))
     }
@@ -190,11 +220,7 @@ impl Entry {
     }
 
     fn text(&self, name: DwAt) -> Option<String> {
-        self.descriptions().find_map(|entry| {
-            let text =
-                entry.attribute(name)?.string_value(&section(entry.tree.dwarf(), ".debug_str").into())?;
-            Some(printable(&text.to_string_lossy()))
-        })
+        self.descriptions().find_map(|entry| Some(printable(&entry.string(name)?.to_string_lossy())))
     }
 
     pub fn name(&self) -> Option<String> {

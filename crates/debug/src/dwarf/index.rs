@@ -6,7 +6,7 @@ use gimli::DwTag;
 use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Tree};
-use super::location::static_variable;
+use super::location::static_symbol;
 use super::names::Path;
 
 pub const TYPE_TAGS: [DwTag; 5] = [
@@ -82,7 +82,7 @@ impl Tree {
 }
 
 pub fn is_in_function(entry: &Entry) -> bool {
-    entry.ancestors().any(|scope| scope.tag() == gimli::DW_TAG_subprogram)
+    entry.function().is_some()
 }
 
 fn add_variable(index: &mut Index, entry: &Entry) -> Option<()> {
@@ -93,9 +93,9 @@ fn add_variable(index: &mut Index, entry: &Entry) -> Option<()> {
         long.0.push(path.last().to_owned());
         index.add(&path, entry, true);
         index.add(&long, entry, false);
-    } else if let Some(variable) = static_variable(entry) {
-        let is_local = variable.symbol.contains("_ZZ");
-        index.statics.extend(is_local.then(|| (variable.symbol.clone(), entry.index)));
+    } else if let Some(symbol) = static_symbol(entry) {
+        let is_local = symbol.contains("_ZZ");
+        index.statics.extend(is_local.then_some((symbol, entry.index)));
         index.add(&Path::of(entry)?, entry, !is_local);
     } else if entry.has(gimli::DW_AT_const_value) && !is_in_function(entry) {
         index.add(&Path::of(entry)?, entry, entry.tag() == gimli::DW_TAG_variable);

@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use gimli::{AttributeValue, DwOp, RawLocListEntry, Reader};
 
+use super::amd;
 use super::assignments::Assignments;
 use super::bindings::{Bindings, Claim, Claims};
 use super::entry::{Entry, Slice, instructions_between, section};
 use super::flow::Flow;
+use super::names::static_in;
 use super::operands::{Effect, frame_offset};
 use crate::target::code::{Home, Variable};
 use crate::target::{Function, Pc};
@@ -21,6 +23,7 @@ pub enum Location {
     /// A parameter that the code loads once, and from then on uses from this register.
     Loaded(Home, Source),
     Parts(Vec<Part>),
+    Computed(amd::Expression),
     Unknown(Error),
 }
 
@@ -133,6 +136,18 @@ pub fn static_variable(entry: &Entry) -> Option<&Variable> {
     let is_static = matches!(entry.number(gimli::DW_AT_address_class), Some(4 | 5 | 8));
     (is_static || matches!(variable.home, Some(Home::At(_))) && !super::index::is_in_function(entry))
         .then_some(variable)
+}
+
+/// The symbol of a variable that has one place for the whole program, or for a whole block.
+pub fn static_symbol(entry: &Entry) -> Option<String> {
+    if !entry.tree.is_linked() {
+        return static_variable(entry).map(|variable| variable.symbol.clone());
+    }
+    let own = amd::is_static(entry).then(|| entry.symbol())??;
+    Some(match entry.function().filter(|_| !own.starts_with("_Z")) {
+        Some(function) => static_in(&function.symbol().unwrap_or_default(), &own),
+        None => own,
+    })
 }
 
 /// An instruction, with the scope there of the variable that is wanted.

@@ -7,11 +7,12 @@ use report::text::printable;
 
 use super::entry::{Entry, Tree};
 use super::index::{Index, is_in_function};
-use super::location::{Location, Site, Source, locate, static_variable};
+use super::location::{Location, Site, Source, locate, static_symbol, static_variable};
 use super::names::{Path, is_static_of, split_outside_brackets};
-use super::{Program, Scope, Symbols, local_name};
+use super::{Program, Scope, Spot, Symbols, amd, local_name};
+use crate::expression::names::BUILTINS;
 use crate::target::code::{Home, RegisterKind, Variable};
-use crate::target::{Code, ModuleId, Pc};
+use crate::target::{Code, Function, ModuleId};
 use crate::value::builtin::TYPE_WORDS;
 use crate::value::types::{Kind, Type};
 use crate::value::{Error, Result, Scalar};
@@ -36,12 +37,8 @@ pub struct Found {
 }
 
 impl<'a> Lookup<'a> {
-    pub fn new(
-        symbols: &'a mut Symbols,
-        code: &'a mut dyn Code,
-        place: Option<(Pc, u32)>,
-    ) -> Result<Lookup<'a>> {
-        let scope = place.map(|(pc, inlined)| symbols.scope(code, pc, inlined)).transpose()?;
+    pub fn new(symbols: &'a mut Symbols, code: &'a mut dyn Code, spot: Option<Spot>) -> Result<Lookup<'a>> {
+        let scope = spot.map(|spot| symbols.scope(code, spot)).transpose()?;
         Ok(Lookup { symbols, code, scope, others: Vec::new(), untyped: Vec::new() })
     }
 
@@ -58,12 +55,7 @@ impl<'a> Lookup<'a> {
 
     fn found_local(scope: &Scope, entry: &Entry) -> Option<Found> {
         let (name, ty) = (local_name(entry)?, entry.ty());
-        Some(Found {
-            name,
-            location: scope.locate(entry, &ty),
-            ty,
-            is_local: static_variable(entry).is_none(),
-        })
+        Some(Found { name, location: scope.locate(entry, &ty), ty, is_local: static_symbol(entry).is_none() })
     }
 
     pub fn arguments(&self) -> Vec<Found> {
@@ -93,9 +85,12 @@ impl<'a> Lookup<'a> {
     /// The variables outside functions, without those that the compiler has made.
     pub fn globals(&mut self) -> Vec<Found> {
         let is_global = |entry: &Entry| {
-            let is_own =
-                |variable: &Variable| !variable.symbol.contains("_ZZ") && !variable.symbol.starts_with("_ZT");
-            !is_in_function(entry) && static_variable(entry).is_some_and(is_own)
+            let is_own = |symbol: String| !symbol.contains("_ZZ") && !symbol.starts_with("_ZT");
+            // HIP's headers declare the built-in variables as empty objects.
+            let is_builtin = |name: String| BUILTINS.iter().any(|builtin| builtin.0 == name);
+            !is_in_function(entry)
+                && static_symbol(entry).is_some_and(is_own)
+                && !entry.name().is_some_and(is_builtin)
         };
         let mut found: Vec<Found> = Vec::new();
         for program in self.programs() {
@@ -139,10 +134,9 @@ impl<'a> Lookup<'a> {
         let found = self.search(Tree::variables, &Path::parse(name).key(), name.starts_with("::"));
         let Some((program, mut entries)) = found else { return Ok(None) };
         // The scope has already been asked for the function's own statics, some of which it cannot see.
-        let is_own = |variable: &Variable| {
-            self.scope.as_ref().is_some_and(|scope| is_static_of(&variable.symbol, &scope.symbol))
-        };
-        entries.retain(|entry| name.contains("::") || !static_variable(entry).is_some_and(is_own));
+        let is_own =
+            |symbol: String| self.scope.as_ref().is_some_and(|scope| is_static_of(&symbol, &scope.symbol));
+        entries.retain(|entry| name.contains("::") || !static_symbol(entry).is_some_and(is_own));
         let mut paths: Vec<_> = entries.iter().filter_map(Path::of).map(|path| path.text()).collect();
         paths.dedup();
         if let [first, second, ..] = &paths[..] {
@@ -156,6 +150,12 @@ impl<'a> Lookup<'a> {
             Some(parent) if entry.tag() == gimli::DW_TAG_enumerator => parent.as_type(),
             _ => entry.ty(),
         };
+        let name = Path::of(entry).unwrap_or_default().text();
+        if entry.tree.is_linked() {
+            let own = self.scope.as_ref().filter(|scope| scope.program.module.id == program.module.id);
+            let location = amd::locate_static(entry, &ty, own.and_then(|scope| scope.shared.as_deref()));
+            return Found { name, ty, location, is_local: false };
+        }
         // Only the function that declares a shared variable knows its address.
         let owner = static_variable(entry).filter(|variable| variable.home.is_none()).and_then(|variable| {
             let mut headings = program.module.functions.iter();
@@ -170,7 +170,18 @@ impl<'a> Lookup<'a> {
             assignments: &Default::default,
         });
         let location = locate(entry, &ty, site.as_ref());
-        Found { name: Path::of(entry).unwrap_or_default().text(), ty, location, is_local: false }
+        Found { name, ty, location, is_local: false }
+    }
+
+    /// An `extern __shared__` array in machine code, which only the source declares. The nearest declaration counts.
+    pub fn dynamic_shared(&mut self, name: &str) -> Option<Found> {
+        let scope = self.scope.as_ref()?;
+        let start = scope.shared.as_ref()?.dynamic?;
+        let mut before = scope.source.iter().take(scope.position.line as usize).rev();
+        let element = before.find_map(|line| amd::text::dynamic_element(line, name))?;
+        let element = self.type_named(&element).ok().flatten().or_else(|| spelt_type(&element))?;
+        let (ty, location) = (Kind::Array { element, count: None }.into(), Location::Memory(Home::At(start)));
+        Some(Found { name: name.to_owned(), ty, location, is_local: false })
     }
 
     /// A parameter or variable of the instruction set's, by its symbol or by the name within that.
@@ -250,13 +261,16 @@ impl<'a> Lookup<'a> {
         Ok(types.into_iter().next())
     }
 
-    /// One of the function's registers, with or without its `%`.
-    pub fn register(&self, name: &str) -> Option<Found> {
+    /// One of the function's registers, with or without its `%`. Of a vector, it is all lanes or the thread's own.
+    pub fn register(&self, name: &str, is_whole: bool) -> Option<Found> {
         let function = &self.scope.as_ref()?.flow.function;
         let named = function.registers.iter().zip(0..);
         let named: Vec<_> =
             named.filter(|(own, _)| own.name.strip_prefix('%').unwrap_or(&own.name) == name).collect();
-        let (register, _) = named.first()?;
+        let &(register, index) = named.first()?;
+        if let Some(vector) = vector_register(function, index).filter(|_| is_whole) {
+            return Some(vector);
+        }
         let alike = named.iter().filter(|(other, _)| other.bytes == register.bytes);
         let ty = register_type(register.kind, register.bytes);
         let location =
@@ -269,7 +283,8 @@ impl<'a> Lookup<'a> {
         let found = function.registers.iter().zip(0..).map(|(register, index)| {
             let ty = register_type(register.kind, register.bytes);
             let location = Location::among(ty.size(), [Source::in_register(function, index)]);
-            Found { name: printable(&register.name), ty, location, is_local: true }
+            let plain = Found { name: printable(&register.name), ty, location, is_local: true };
+            vector_register(function, index).unwrap_or(plain)
         });
         found.collect()
     }
@@ -288,6 +303,19 @@ impl<'a> Lookup<'a> {
 fn undescribed(scope: &Scope) -> impl Iterator<Item = Found> + use<> {
     let found = |(name, location)| Found { name, ty: Type::of(Scalar::Bool), location, is_local: true };
     scope.undescribed().into_iter().map(found)
+}
+
+/// A register that is shown with all of its lanes, as ROCgdb shows it.
+fn vector_register(function: &Function, index: u32) -> Option<Found> {
+    let register = &function.registers[index as usize];
+    let RegisterKind::Lanes(count) = register.kind else { return None };
+    let ty = register_type(register.kind, register.bytes).array(count.into());
+    Some(Found {
+        name: printable(&register.name),
+        ty,
+        location: amd::every_lane(function, index),
+        is_local: true,
+    })
 }
 
 fn register_type(kind: RegisterKind, bytes: u8) -> Type {

@@ -1,5 +1,7 @@
 //! What the modules' debug information says: scopes, variables, types and where values lie.
 
+mod addresses;
+pub mod amd;
 mod assignments;
 mod bindings;
 mod entry;
@@ -14,6 +16,7 @@ mod types;
 
 use std::sync::Arc;
 
+use amd::lds::SharedLayout;
 pub use entry::Entry;
 use entry::Tree;
 use flow::Flow;
@@ -32,6 +35,25 @@ pub struct Symbols {
     flows: FxHashMap<FunctionId, Arc<Flow>>,
     sources: Sources,
     files: FxHashMap<String, Arc<[String]>>,
+    /// By kernel, for machine code.
+    shared: FxHashMap<FunctionId, Arc<SharedLayout>>,
+}
+
+/// A frame's place in the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spot {
+    pub pc: Pc,
+    /// How many inlined calls at `pc` lie inside the frame.
+    pub inlined: u32,
+    /// The one that is running, which decides where shared variables lie.
+    pub kernel: FunctionId,
+}
+
+impl Spot {
+    /// For when no thread is there, so that only names and types matter.
+    pub fn unreached(pc: Pc, inlined: u32) -> Spot {
+        Spot { pc, inlined, kernel: pc.function() }
+    }
 }
 
 /// A module, with the entries of each of its files.
@@ -43,6 +65,11 @@ pub struct Program {
 impl Program {
     pub fn function(&self, id: FunctionId) -> Option<Entry> {
         self.trees.iter().find_map(|tree| tree.function(id))
+    }
+
+    /// The entries of machine code, which is one file.
+    fn linked(&self) -> Option<&Arc<Tree>> {
+        self.trees.iter().find(|tree| tree.is_linked())
     }
 }
 
@@ -69,15 +96,29 @@ impl Symbols {
         Ok(self.flows.entry(id).or_insert(flow).clone())
     }
 
-    /// `inlined` counts inlined frames out from the innermost at `pc`.
-    pub(crate) fn scope(&mut self, code: &mut dyn Code, pc: Pc, inlined: u32) -> Result<Scope> {
+    fn source(&mut self, file: &str) -> Arc<[String]> {
+        if let Some(lines) = self.files.get(file) {
+            return lines.clone();
+        }
+        let lines = self.sources.read(file).unwrap_or_default().lines().map(str::to_owned).collect();
+        self.files.entry(file.to_owned()).or_insert(lines).clone()
+    }
+
+    fn shared_layout(&mut self, program: &Program, kernel: FunctionId) -> Option<Arc<SharedLayout>> {
+        let tree = program.linked()?;
+        if !self.shared.contains_key(&kernel) {
+            let layout = SharedLayout::of(&program.module, tree, kernel, &mut |file| self.source(file));
+            self.shared.insert(kernel, Arc::new(layout));
+        }
+        self.shared.get(&kernel).cloned()
+    }
+
+    pub(crate) fn scope(&mut self, code: &mut dyn Code, Spot { pc, inlined, kernel }: Spot) -> Result<Scope> {
         let flow = self.flow(code, pc.function())?;
         let mut scope = Scope::new(self.program(code, flow.function.module)?, flow, pc, inlined);
         if scope.function().is_some() {
-            let read = |file: &String| {
-                self.sources.read(file).unwrap_or_default().lines().map(str::to_owned).collect()
-            };
-            scope.source = self.files.entry(scope.position.file.clone()).or_insert_with_key(read).clone();
+            scope.source = self.source(&scope.position.file);
+            scope.shared = self.shared_layout(&scope.program, kernel);
         }
         Ok(scope)
     }

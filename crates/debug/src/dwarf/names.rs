@@ -87,6 +87,13 @@ impl Path {
     }
 }
 
+/// The symbol of a static variable inside the function with another.
+pub fn static_in(function: &str, name: &str) -> String {
+    let scope =
+        function.strip_prefix("_Z").map_or_else(|| format!("{}{function}", function.len()), str::to_owned);
+    format!("_ZZ{scope}E{}{name}", name.len())
+}
+
 /// Whether a symbol is that of a static variable inside the function with another.
 pub fn is_static_of(variable: &str, function: &str) -> bool {
     let mangled = |symbol: &str| symbol.find("_Z").map(|start| symbol[start + 2..].to_owned());

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use machine::SourceFrame;
 
-use super::Program;
+use super::amd::lds::SharedLayout;
 use super::assignments::{Assignments, Declaration, declared_bools};
 use super::entry::Entry;
 use super::flow::Flow;
-use super::location::{Location, Site, is_untouched, locate, locate_undescribed, static_variable};
+use super::location::{Location, Site, is_untouched, locate, locate_undescribed, static_symbol};
 use super::names::{Path, is_static_of};
+use super::{Program, amd};
 use crate::target::Pc;
 use crate::value::types::Type;
 
 /// How deeply blocks may nest. Only damaged information goes further.
 const MAX_BLOCKS: usize = 256;
+/// How far back the instruction is sought from which another has its frames.
+const MAX_BORROWED: usize = 256;
 
 pub struct Scope {
     pub program: Arc<Program>,
@@ -28,6 +31,8 @@ pub struct Scope {
     pub level: usize,
     /// The lines of the position's file, if that can be read.
     pub source: Arc<[String]>,
+    /// That of the kernel that is running, in machine code.
+    pub shared: Option<Arc<SharedLayout>>,
     /// From the function, or its inlined call, inwards. None without debug information.
     blocks: Vec<Entry>,
 }
@@ -37,15 +42,33 @@ impl Scope {
         let function = &flow.function;
         let frames = function.instructions.get(pc.index()).map_or(&[][..], |instruction| &instruction.frames);
         let frames = frames.get(inlined as usize..).unwrap_or(&[]);
-        let at = pc.index() as u32;
         let calls = frames.split_last().map_or(&[][..], |(_, calls)| calls);
-        let outermost = program.function(function.id);
-        let own = outermost
-            .and_then(|entry| calls.iter().try_rfold(entry, |caller, call| inlined_call(&caller, call, at)));
-        let blocks = std::iter::successors(own, |block| inner_block(block, at)).take(MAX_BLOCKS).collect();
+        let blocks_at = |at: u32| {
+            let outermost = program.function(function.id)?;
+            let own = calls.iter().try_rfold(outermost, |caller, call| inlined_call(&caller, call, at))?;
+            Some(std::iter::successors(Some(own), |block| inner_block(block, at)).take(MAX_BLOCKS).collect())
+        };
+        let blocks = match program.linked() {
+            // An instruction without a line of its own has the frames of one before it, and lies outside their ranges.
+            Some(_) => {
+                let earlier = function.instructions.iter().take(pc.index() + 1).rev().take(MAX_BORROWED);
+                earlier.map(|instruction| instruction.isa_line).find_map(blocks_at)
+            }
+            None => blocks_at(pc.index() as u32),
+        };
+        let blocks = blocks.unwrap_or_default();
         let symbol = frames.first().map_or(&function.symbol, |frame| &frame.function).clone();
         let (position, level) = (frames.first().cloned().unwrap_or_default(), calls.len());
-        Scope { program, flow, pc, symbol, position, level, source: Arc::default(), blocks }
+        Scope { program, flow, pc, symbol, position, level, source: Arc::default(), shared: None, blocks }
+    }
+
+    /// That of its instruction, in machine code.
+    pub fn address(&self) -> u64 {
+        self.flow
+            .function
+            .instructions
+            .get(self.pc.index())
+            .map_or(0, |instruction| instruction.isa_line.into())
     }
 
     pub fn function(&self) -> Option<&Entry> {
@@ -62,8 +85,7 @@ impl Scope {
         let mut blocks: Vec<Vec<Entry>> = self.blocks.iter().map(variables).collect();
         // A function's statics may be described apart from it. They join its outermost variables.
         let own: Vec<_> = self.function().into_iter().flat_map(Entry::descendants).collect();
-        let is_placed =
-            |symbol: &str| own.iter().filter_map(static_variable).any(|placed| placed.symbol == symbol);
+        let is_placed = |symbol: &str| own.iter().filter_map(static_symbol).any(|placed| placed == symbol);
         let outermost =
             blocks.iter().position(|block| !block.is_empty()).filter(|&index| index < 2).unwrap_or(0);
         if let Some((block, function)) = blocks.get_mut(outermost).zip(self.function()) {
@@ -117,7 +139,9 @@ impl Scope {
     }
 
     pub fn locate(&self, entry: &Entry, ty: &Type) -> Location {
-        if let Some(pointer) = self.result_parameter(entry, ty) {
+        if entry.tree.is_linked() {
+            return amd::locate(entry, ty, self);
+        } else if let Some(pointer) = self.result_parameter(entry, ty) {
             return self.locate(&pointer, &pointer.ty()).pointed_to(ty.size());
         }
         let is_block = |parent: &Entry| parent.tag() != gimli::DW_TAG_subprogram;
@@ -130,7 +154,8 @@ impl Scope {
 
     /// The `bool`s that the source has declared on the way here and that nvcc does not describe, innermost first.
     pub fn undescribed(&self) -> Vec<(String, Location)> {
-        let Some(first) = self.function().map(|function| function.line() as usize) else { return Vec::new() };
+        let function = self.function().filter(|function| !function.tree.is_linked());
+        let Some(first) = function.map(|function| function.line() as usize) else { return Vec::new() };
         let lines = self.source.get(first.saturating_sub(1)..self.position.line.saturating_sub(1) as usize);
         let declared = declared_bools(lines.unwrap_or(&[]));
         let described: Vec<_> = self.function().into_iter().flat_map(Entry::descendants).collect();
@@ -178,9 +203,13 @@ fn variables(block: &Entry) -> Vec<Entry> {
     block.children().filter(|child| child.tag() == gimli::DW_TAG_variable).collect()
 }
 
-/// Ranges have no holes, so those of siblings can overlap. The one that starts last is the closer fit.
+/// `at` is an instruction's index, or its address in machine code. Ranges of indices have no holes, so those of
+/// siblings can overlap. The one that starts last is the closer fit.
 fn covering(candidates: impl Iterator<Item = Entry>, at: u32) -> Option<Entry> {
-    let start = |entry: Entry| Some((entry.instructions().filter(|range| range.contains(&at))?.start, entry));
+    let start = |entry: Entry| match entry.tree.is_linked() {
+        true => entry.covers(at.into()).then_some((0, entry)),
+        false => Some((entry.instructions().filter(|range| range.contains(&at))?.start, entry)),
+    };
     candidates.filter_map(start).max_by_key(|(start, _)| *start).map(|(_, entry)| entry)
 }
 
@@ -195,5 +224,14 @@ fn inlined_call(caller: &Entry, call: &SourceFrame, at: u32) -> Option<Entry> {
                 == Some(caller)
             && entry.symbol().as_ref() == Some(&call.function)
     };
-    covering(caller.descendants().filter(is_call), at)
+    // A call without a line is not among the frames, so the next may lie deeper.
+    let is_deeper_call = |entry: &Entry| {
+        entry.tag() == gimli::DW_TAG_inlined_subroutine
+            && entry.covers(at.into())
+            && entry.symbol().as_ref() == Some(&call.function)
+    };
+    match caller.tree.is_linked() {
+        true => caller.descendants().find(is_deeper_call),
+        false => covering(caller.descendants().filter(is_call), at),
+    }
 }

@@ -6,6 +6,7 @@ use gimli::{AttributeValue, Operation};
 use lanes::float::Format;
 use machine::fault::Space;
 
+use super::amd;
 use super::entry::Entry;
 use super::names::Path;
 use crate::value::Scalar;
@@ -50,8 +51,11 @@ fn read(entry: &Entry, fuel: &mut u32) -> Type {
             Kind::Alias { name: Path::of(entry).unwrap_or_default().text(), target: target(entry, fuel) }
         }
         gimli::DW_TAG_pointer_type => {
-            let bytes = if entry.number(gimli::DW_AT_byte_size) == Some(4) { 4 } else { 8 };
-            Kind::Pointer { target: target(entry, fuel), space: space(entry), bytes }
+            let is_linked = entry.tree.is_linked();
+            let space = if is_linked { amd::pointer_space(entry) } else { space(entry) };
+            let is_short =
+                entry.number(gimli::DW_AT_byte_size).map_or(is_linked && space.is_some(), |size| size == 4);
+            Kind::Pointer { target: target(entry, fuel), space, bytes: if is_short { 4 } else { 8 } }
         }
         tag @ (gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type) => {
             Kind::Reference { target: target(entry, fuel), is_rvalue: tag != gimli::DW_TAG_reference_type }
@@ -122,8 +126,10 @@ fn type_name(entry: &Entry) -> Option<String> {
 
 fn record(entry: &Entry, keyword: &'static str) -> Type {
     let (name, size) = (type_name(entry), entry.number(gimli::DW_AT_byte_size));
-    if let Some(packed) = name.as_deref().and_then(Type::packed_floats).filter(|ty| Some(ty.size()) == size) {
-        return packed;
+    let plain =
+        |name: &str| if entry.tree.is_linked() { Type::hip_vector(name) } else { Type::packed_floats(name) };
+    if let Some(plain) = name.as_deref().and_then(plain).filter(|ty| Some(ty.size()) == size) {
+        return plain;
     }
     let number =
         name.as_deref().and_then(float_named).filter(|format| Some(u64::from(format.bits() / 8)) == size);

@@ -1,10 +1,8 @@
 //! One real call of one thread, as it would be after the writes that an expression has made so far.
 
-use machine::fault::Space;
-
 use crate::dwarf::location::{Case, Location, Part, Source};
 use crate::target::code::Home;
-use crate::target::{Change, Device, ThreadId, ThreadView};
+use crate::target::{Change, ThreadId, ThreadView};
 use crate::value::scalar::from_bytes;
 use crate::value::{Error, Result};
 
@@ -12,7 +10,8 @@ pub struct Call<'a> {
     pub thread: &'a mut dyn ThreadView,
     depth: u32,
     memory: Vec<(u64, Vec<u8>)>,
-    registers: Vec<(u32, u64)>,
+    /// Each with its lane, unless that is the thread's own.
+    registers: Vec<(Option<u32>, u32, u64)>,
 }
 
 /// What a [`Source`] gives for one thread.
@@ -24,14 +23,6 @@ enum Held<'l> {
     At(u64),
 }
 
-/// The generic address for an address in a space. One that is too large for an offset is generic already.
-pub fn generic(device: &Device, space: Option<Space>, address: u64) -> u64 {
-    match space {
-        Some(space) if address <= u32::MAX.into() => device.windows.base(space).wrapping_add(address),
-        _ => address,
-    }
-}
-
 impl<'a> Call<'a> {
     pub fn new(thread: &'a mut dyn ThreadView, depth: u32) -> Call<'a> {
         Call { thread, depth, memory: Vec::new(), registers: Vec::new() }
@@ -40,15 +31,38 @@ impl<'a> Call<'a> {
     pub fn into_changes(self, thread: Option<ThreadId>) -> Vec<Change> {
         let memory =
             self.memory.into_iter().map(|(address, bytes)| Change::Memory { thread, address, bytes });
-        let register = |(register, value)| {
-            Some(Change::Register { thread: thread?, depth: self.depth, register, value })
+        let register = |(lane, register, value): (Option<u32>, u32, u64)| {
+            let thread = ThreadId { lane: lane.unwrap_or(thread?.lane), ..thread? };
+            Some(Change::Register { thread, depth: self.depth, register, value })
         };
         memory.chain(self.registers.iter().copied().filter_map(register)).collect()
     }
 
     fn register(&self, index: u32) -> Option<u64> {
-        let written = self.registers.iter().rfind(|write| write.0 == index);
-        written.map(|write| write.1).or_else(|| self.thread.register(self.depth, index))
+        self.lane_register(None, index)
+    }
+
+    fn other_lane(&self, lane: Option<u32>) -> Option<u32> {
+        lane.filter(|&lane| lane != self.thread.geometry().lane)
+    }
+
+    /// A register of the thread's own, or of some lane of its warp.
+    pub fn lane_register(&self, lane: Option<u32>, index: u32) -> Option<u64> {
+        let lane = self.other_lane(lane);
+        let written = self.registers.iter().rfind(|write| (write.0, write.1) == (lane, index));
+        written.map(|write| write.2).or_else(|| self.thread.register(lane, self.depth, index))
+    }
+
+    pub fn set_lane_register(&mut self, lane: Option<u32>, index: u32, value: u64) {
+        let lane = self.other_lane(lane);
+        self.registers.retain(|write| (write.0, write.1) != (lane, index));
+        self.registers.push((lane, index, value));
+    }
+
+    /// What the caller's first two registers pointed to as it made the call, which in machine code is a large result.
+    pub fn result_address(&self) -> Option<u64> {
+        let word = |index| self.thread.register(None, self.depth + 1, index);
+        Some(word(0)? | word(1)? << 32)
     }
 
     pub fn address(&self, home: Home) -> Result<u64> {
@@ -114,7 +128,7 @@ impl<'a> Call<'a> {
     }
 
     /// The address of a variable, if the code uses it there and it is in one piece.
-    pub fn memory_of(&self, location: &Location) -> Result<Option<u64>> {
+    pub fn memory_of(&mut self, location: &Location) -> Result<Option<u64>> {
         Ok(match location {
             Location::Memory(home) => Some(self.address(*home)?),
             Location::Parts(parts) => match &parts[..] {
@@ -130,6 +144,7 @@ impl<'a> Call<'a> {
                 }
                 _ => None,
             },
+            Location::Computed(expression) => expression.place(self)?.address(),
             Location::Loaded(..) => None,
             Location::Unknown(error) => return Err(error.clone()),
         })
@@ -149,6 +164,7 @@ impl<'a> Call<'a> {
                         .find_map(|part| Some((part.bytes.start, part.bytes.end, self.resolve(part)?)));
                     known.ok_or(Error::Unavailable)?
                 }
+                Location::Computed(expression) => return expression.place(self)?.read(self, offset, into),
                 Location::Unknown(error) => return Err(error.clone()),
             };
             let (piece, rest) = into.split_at_mut((end - offset).min(into.len() as u64) as usize);
@@ -188,6 +204,7 @@ impl<'a> Call<'a> {
                 let sources = |part| self.possible(part).flat_map(|case| &case.sources);
                 touched.flat_map(|part| sources(part).map(|source| (part.bytes.clone(), source))).collect()
             }
+            Location::Computed(expression) => return expression.place(self)?.write(self, offset, bytes),
             Location::Memory(_) | Location::Unknown(_) => Vec::new(),
         };
         for (range, source) in holders {
@@ -203,7 +220,7 @@ impl<'a> Call<'a> {
                 *byte =
                     new.copied().unwrap_or(if at >= range.end && end == range.end { above } else { *byte });
             }
-            self.registers.push((index, u64::from_le_bytes(contents)));
+            self.set_lane_register(None, index, u64::from_le_bytes(contents));
         }
         Ok(())
     }

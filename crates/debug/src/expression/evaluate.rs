@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use machine::Dim3;
 
-use super::call::{Call, generic};
+use super::call::Call;
 use super::tree::{Builtin, Node, Op, Reads};
 use crate::dwarf::location::Location;
 use crate::target::ThreadView;
 use crate::value::scalar::ScalarBytes;
-use crate::value::types::Type;
+use crate::value::types::{Kind, Type};
 use crate::value::{Contents, Error, MAX_VALUE_BYTES, Result, Scalar, Storage, Value};
 
 /// The largest variable outside memory that is searched byte by byte for the parts that are available.
@@ -75,7 +75,14 @@ impl<'a> Evaluator<'a> {
         let (scalar, mut bytes) = (scalar_of(node)?, ScalarBytes::default());
         let size = node.field.map_or(scalar.bytes(), |field| field.bytes() as usize);
         self.read(place, &mut bytes[..size])?;
-        Ok(scalar.decode_field(u128::from_le_bytes(bytes), node.field))
+        let number = scalar.decode_field(u128::from_le_bytes(bytes), node.field);
+        // Pointers to one place must be equal, whichever aperture the code has used.
+        Ok(match node.ty.kind() {
+            Kind::Pointer { space: None, bytes: 8, .. } => {
+                self.call.thread.device().generic(None, number as u64).into()
+            }
+            _ => number,
+        })
     }
 
     fn place<'n>(&mut self, node: &'n Node) -> Result<Place<'n>> {
@@ -91,7 +98,7 @@ impl<'a> Evaluator<'a> {
             Op::Builtin(builtin) => (self.builtin(*builtin), 0),
             Op::Target(address, space) => {
                 let address = self.number(address)? as u64;
-                (Object::Memory, generic(self.call.thread.device(), *space, address))
+                (Object::Memory, self.call.thread.device().generic(*space, address))
             }
             Op::Part(object, offset) => return Ok(self.place(object)?.moved(*offset)),
             Op::Element(array, index) => {

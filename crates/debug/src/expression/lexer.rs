@@ -61,6 +61,13 @@ impl<'t> Cursor<'t> {
         Ok(self.take(self.word().ok_or_else(|| self.unexpected())?.len()))
     }
 
+    /// Takes the name of an address space and its `#`, if those are next.
+    pub fn take_space(&mut self) -> Option<&'t str> {
+        let name = self.word().filter(|word| self.0[word.len()..].starts_with('#'))?;
+        self.take(name.len() + 1);
+        Some(name)
+    }
+
     /// Takes a mark or a word if it is next.
     pub fn eat(&mut self, token: &str) -> bool {
         let is_next = self.mark().or(self.word()) == Some(token);

@@ -1,4 +1,4 @@
-//! C expressions, as gdb and cuda-gdb read them.
+//! C expressions, as gdb, cuda-gdb and ROCgdb read them.
 //!
 //! An expression is parsed into a typed tree for one place in the code, and then evaluated for any thread that is there.
 
@@ -17,25 +17,18 @@ use evaluate::Evaluator;
 use parser::Parser;
 use tree::{Node, Op};
 
-use crate::Symbols;
 use crate::dwarf::Lookup;
-use crate::target::{Code, Pc, ThreadView};
+use crate::target::{Code, ThreadView};
 pub use crate::value::Error;
 use crate::value::Result;
+use crate::{Spot, Symbols};
 
 /// An expression whose names and types have been resolved for one place in the code. It changes nothing.
 pub struct Compiled(Node);
 
 impl Compiled {
-    /// `inlined` counts inlined frames out from the innermost at `pc`.
-    pub fn new(
-        symbols: &mut Symbols,
-        code: &mut dyn Code,
-        text: &str,
-        pc: Pc,
-        inlined: u32,
-    ) -> Result<Compiled> {
-        let mut lookup = Lookup::new(symbols, code, Some((pc, inlined)))?;
+    pub fn new(symbols: &mut Symbols, code: &mut dyn Code, text: &str, spot: Spot) -> Result<Compiled> {
+        let mut lookup = Lookup::new(symbols, code, Some(spot))?;
         let mut count = |count: &Node| match count.op {
             Op::Number(number) => Ok(number as i128),
             _ => Err(Error::invalid(

@@ -9,7 +9,7 @@ use crate::value::types::{Kind, Type};
 use crate::value::{Error, Result, Scalar, Value};
 
 /// Each by its name in CUDA, if it has one, and as a register.
-pub const BUILTINS: [(&str, &str, Builtin); 7] = [
+pub const BUILTINS: [(&str, &str, Builtin); 9] = [
     ("threadIdx", "tid", Builtin::ThreadIndex),
     ("blockIdx", "ctaid", Builtin::BlockIndex),
     ("blockDim", "ntid", Builtin::BlockSize),
@@ -17,6 +17,8 @@ pub const BUILTINS: [(&str, &str, Builtin); 7] = [
     ("warpSize", "warpsize", Builtin::WarpSize),
     ("", "warpid", Builtin::Warp),
     ("", "laneid", Builtin::Lane),
+    ("", "_lane", Builtin::Lane),
+    ("", "_lane_count", Builtin::WarpSize),
 ];
 
 /// What compilers call the member of a lambda that holds a captured `this`.
@@ -27,14 +29,14 @@ impl Parser<'_, '_> {
         let start = self.cursor;
         if self.cursor.eat("%") {
             let name = self.cursor.take_word().map_err(|_| start.unexpected())?;
-            return self.register(name)?.ok_or_else(|| match self.lookup.scope {
+            return self.register(name, false)?.ok_or_else(|| match self.lookup.scope {
                 Some(_) => Error::invalid(format!("Invalid register `%{name}'")),
                 None => Error::invalid("No registers."),
             });
         }
         let plain = self.cursor.take_name(false)?;
         if let Some(name) = plain.strip_prefix('$') {
-            return self.register(name)?.map_or_else(|| self.session_value(name), Ok);
+            return self.register(name, true)?.map_or_else(|| self.session_value(name), Ok);
         }
         if let Some(node) = self.variable(&plain)? {
             return Ok(node);
@@ -66,7 +68,7 @@ impl Parser<'_, '_> {
             return Ok(Some(Node::leaf(Type::void().pointer(), Op::Number(0))));
         }
         let found = self.lookup.global(name)?.or_else(|| self.lookup.symbol(name));
-        Ok(found.map(|found| self.found(found)))
+        Ok(found.or_else(|| self.lookup.dynamic_shared(name)).map(|found| self.found(found)))
     }
 
     fn found(&mut self, found: Found) -> Node {
@@ -105,7 +107,8 @@ impl Parser<'_, '_> {
         Ok(Node::leaf(ty, Op::Builtin(builtin)))
     }
 
-    fn register(&mut self, name: &str) -> Result<Option<Node>> {
+    /// `is_whole` asks for all the lanes of a vector register.
+    fn register(&mut self, name: &str, is_whole: bool) -> Result<Option<Node>> {
         if name == "pc" {
             let pc = self.lookup.scope.as_ref().ok_or(Error::invalid("No registers."))?.pc;
             let code = Type::from(Kind::Function { result: Type::void(), parameters: Vec::new() });
@@ -115,13 +118,13 @@ impl Parser<'_, '_> {
         // Each part of a vector is a register.
         let mut after = self.cursor;
         let part = after.eat(".").then(|| after.take_word().ok()).flatten();
-        if let Some(found) = part.and_then(|part| self.lookup.register(&format!("{name}.{part}"))) {
+        if let Some(found) = part.and_then(|part| self.lookup.register(&format!("{name}.{part}"), is_whole)) {
             self.cursor = after;
             return Ok(Some(self.found(found)));
         }
         match BUILTINS.iter().find(|entry| entry.1 == name) {
             Some(entry) => self.builtin(entry.2).map(Some),
-            None => Ok(self.lookup.register(name).map(|found| self.found(found))),
+            None => Ok(self.lookup.register(name, is_whole).map(|found| self.found(found))),
         }
     }
 

@@ -6,6 +6,7 @@ use super::arithmetic::Operator;
 use super::lexer::Cursor;
 use super::tree::{Node, Op, Reads, too_deep};
 use crate::dwarf::Lookup;
+use crate::value::spelling::AMD_SPACES;
 use crate::value::types::Type;
 use crate::value::{Error, History, Result, Scalar};
 
@@ -168,6 +169,9 @@ impl<'p, 'a> Parser<'p, 'a> {
         if let Some((_, apply)) = prefixes.into_iter().find(|prefix| self.cursor.eat(prefix.0)) {
             return apply(self.operand()?);
         }
+        if let Some(space) = self.cursor.take_space() {
+            return self.in_space(space);
+        }
         if self.cursor.eat("sizeof") {
             let ty = match self.bracketed_type("(", ")")? {
                 Some(ty) => ty,
@@ -182,6 +186,18 @@ impl<'p, 'a> Parser<'p, 'a> {
             return self.operand()?.cast(ty.pointer())?.dereference();
         }
         self.postfix()
+    }
+
+    /// ROCgdb's `SPACE#ADDRESS`, as a generic pointer.
+    fn in_space(&mut self, name: &str) -> Result<Node> {
+        let Some(&(_, space)) = AMD_SPACES.iter().find(|entry| entry.0 == name) else {
+            let known = AMD_SPACES.map(|entry| entry.0).join(", ");
+            return Err(Error::invalid(format!(
+                "The address space \"{name}\" is not supported. Use one of {known}."
+            )));
+        };
+        let address = self.operand()?.cast(Type::of(Scalar::ADDRESS))?;
+        Node::new(Type::char(), Op::Target(address.into(), space))?.address()?.convert(Type::void().pointer())
     }
 
     fn postfix(&mut self) -> Result<Node> {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use machine::SourceFrame;
 
-use crate::target::{Code, Error, Function, Pc, Result, WarpState};
+use crate::Spot;
+use crate::target::{Code, Error, Function, FunctionId, Pc, Result, WarpState};
 
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -16,19 +17,26 @@ pub struct Frame {
     pub depth: u32,
     /// How many inlined calls at `pc` lie inside this one.
     pub inlined: u32,
+    /// The function of the outermost call.
+    pub kernel: FunctionId,
 }
 
 impl Frame {
     /// A lane's frames, innermost first.
     pub fn stack(code: &mut dyn Code, warp: &WarpState, lane: u32) -> Result<Vec<Frame>> {
         let mut frames = Vec::new();
+        let kernel = warp.stack(lane as usize).last().ok_or(Error::Exited)?.0.function;
         for ((call, pc), depth) in warp.stack(lane as usize).zip(0..) {
-            let real = Frame { pc, code: code.function(call.function)?, depth, inlined: 0 };
+            let real = Frame { pc, code: code.function(call.function)?, depth, inlined: 0, kernel };
             frames.extend(
                 (0..real.sources().len().max(1) as u32).map(|inlined| Frame { inlined, ..real.clone() }),
             );
         }
-        if frames.is_empty() { Err(Error::Exited) } else { Ok(frames) }
+        Ok(frames)
+    }
+
+    pub fn spot(&self) -> Spot {
+        Spot { pc: self.pc, inlined: self.inlined, kernel: self.kernel }
     }
 
     fn sources(&self) -> &[SourceFrame] {

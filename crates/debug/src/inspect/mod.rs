@@ -13,8 +13,7 @@ pub use examine::Examiner;
 pub use frames::Frame;
 use view::{Shared, View};
 
-use crate::Symbols;
-use crate::dwarf::{Found, Lookup};
+use crate::dwarf::{Found, Lookup, amd};
 use crate::expression::Compiled;
 use crate::expression::evaluate::Evaluator;
 use crate::expression::lexer::is_word_character;
@@ -27,6 +26,7 @@ pub use crate::value::print::Style;
 use crate::value::print::{Surroundings, show};
 use crate::value::types::{Kind, Type};
 use crate::value::{Contents, Error, Format, History, Options, Result, Scalar, Storage, Value};
+use crate::{Spot, Symbols};
 
 /// Everything that a look at a target needs. It is cheap, and made anew for each command or thread.
 pub struct Inspector<'a> {
@@ -77,8 +77,8 @@ impl Inspector<'_> {
 
     fn lookup(&mut self) -> Result<Lookup<'_>> {
         let others = self.target.modules().unwrap_or_default().into_iter().rev().collect();
-        let place = self.focus.as_ref().map(|(_, frame)| (frame.pc, frame.inlined));
-        Ok(Lookup::new(self.symbols, self.target, place)?.with_others(others))
+        let spot = self.focus.as_ref().map(|(_, frame)| frame.spot());
+        Ok(Lookup::new(self.symbols, self.target, spot)?.with_others(others))
     }
 
     /// A name that the debug information lacks may still be the symbol of something in memory.
@@ -105,11 +105,11 @@ impl Inspector<'_> {
         read: &impl Fn(&mut Parser<'_, '_>) -> Result<T>,
     ) -> Result<T> {
         let (thread, depth) = (self.thread(), self.depth());
-        let place = self.focus.as_ref().map(|(_, frame)| (frame.pc, frame.inlined));
+        let spot = self.focus.as_ref().map(|(_, frame)| frame.spot());
         let others = self.target.modules().unwrap_or_default().into_iter().rev().collect();
         let target = RefCell::new(&mut *self.target as &mut dyn Target);
         let mut code = Shared(&target);
-        let mut lookup = Lookup::new(self.symbols, &mut code, place)?.with_others(others);
+        let mut lookup = Lookup::new(self.symbols, &mut code, spot)?.with_others(others);
         lookup.untyped = untyped;
         let mut count = |count: &Node| {
             Ok(Evaluator::new(&mut View::new(Shared(&target), thread)?, depth).number(count)? as i128)
@@ -137,7 +137,7 @@ impl Inspector<'_> {
 
     /// Checks that an expression would make sense at a place, as a breakpoint's condition must.
     pub fn check(&mut self, text: &str, pc: Pc, inlined: u32) -> Result<()> {
-        Compiled::new(self.symbols, self.target, text, pc, inlined).map(drop)
+        Compiled::new(self.symbols, self.target, text, Spot::unreached(pc, inlined)).map(drop)
     }
 
     /// A value as gdb prints it. It holds no control characters but the line ends of [`Options::is_pretty`].
@@ -191,9 +191,14 @@ impl Inspector<'_> {
         self.lookup().is_ok_and(|lookup| lookup.scope.is_some_and(|scope| scope.function().is_some()))
     }
 
-    /// The registers of the frame's real call, with names such as `%r1`.
+    /// The registers of the frame's real call, with names such as `%r1` and `v0`.
     pub fn registers(&mut self) -> Result<Vec<Named>> {
-        self.in_frame(|lookup| lookup.registers())
+        let mut registers = self.in_frame(|lookup| lookup.registers())?;
+        registers
+            .iter_mut()
+            .filter(|each| !each.name.starts_with('%'))
+            .for_each(|each| each.expression.insert(0, '$'));
+        Ok(registers)
     }
 
     /// Those of a value's [`Value::child_count`] children that lie in a range.
@@ -258,9 +263,12 @@ impl Inspector<'_> {
 
     /// What the function that holds `callee` returned in these bytes, unless that is nothing or of an unknown type.
     pub fn returned(&mut self, callee: Pc, bytes: &[u8]) -> Option<Value> {
-        let scope = self.symbols.scope(self.target, callee, 0).ok()?;
-        let value =
-            Value::new(scope.program.function(callee.function())?.ty(), Contents::Unread).with_bytes(bytes);
+        let scope = self.symbols.scope(self.target, Spot::unreached(callee, 0)).ok()?;
+        let (function, device) = (scope.program.function(callee.function())?, self.target.device().ok()?);
+        let value = match function.tree.is_linked() {
+            true => amd::results::returned(&function, bytes, |address| device.generic(None, address))?,
+            false => Value::new(function.ty(), Contents::Unread).with_bytes(bytes),
+        };
         self.with_view(|view| Ok(value.settled(view))).ok().filter(|value| !value.is_void())
     }
 

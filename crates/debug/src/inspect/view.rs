@@ -9,13 +9,13 @@ use machine::memory::Windows;
 use report::text::printable;
 
 use crate::dwarf::names::Path;
-use crate::expression::call::generic;
 use crate::target::code::{Home, Variable};
 use crate::target::{
     Code, Device, Error, Function, FunctionId, Geometry, Module, ModuleId, Pc, Result, Target, ThreadId,
     ThreadView, WarpState,
 };
 use crate::value::print::Surroundings;
+use crate::value::spelling::AMD_SPACES;
 use crate::value::types::{Kind, Type};
 
 /// A target that is asked for code while an expression is parsed, and for values at the same time.
@@ -101,6 +101,7 @@ fn no_device() -> Device {
         warps_per_multiprocessor: 0,
         warp_size: 0,
         windows: Windows { shared: 0, local: 0, constant: 0, parameter: 0 },
+        apertures: Vec::new(),
     }
 }
 
@@ -142,9 +143,10 @@ impl ThreadView for View<'_, '_> {
         thread.warp.stack(thread.id.lane as usize).nth(depth as usize).map(|(call, pc)| (pc, call.local_base))
     }
 
-    fn register(&self, depth: u32, register: u32) -> Option<u64> {
-        let (warp, lane) = self.thread.as_ref().map(|thread| (&thread.warp, thread.id.lane as usize))?;
-        warp.stack(lane).nth(depth as usize)?.0.registers.get(register as usize)?.get(lane)
+    fn register(&self, lane: Option<u32>, depth: u32, register: u32) -> Option<u64> {
+        let Thread { id, warp, .. } = self.thread.as_ref()?;
+        let (frame, _) = warp.stack(id.lane as usize).nth(depth as usize)?;
+        frame.registers.get(register as usize)?.get(lane.unwrap_or(id.lane) as usize)
     }
 
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<()> {
@@ -172,8 +174,20 @@ impl Surroundings for View<'_, '_> {
     }
 
     fn generic(&mut self, pointer: &Type, address: u64) -> u64 {
-        let Kind::Pointer { space, .. } = pointer.kind() else { return address };
-        generic(&self.device, *space, address)
+        let space = if let Kind::Pointer { space, .. } = pointer.kind() { *space } else { None };
+        self.device.generic(space, address)
+    }
+
+    /// On an AMD GPU, it has its space as ROCgdb writes that.
+    fn label(&mut self, address: u64) -> String {
+        let (space, start) = self.device.windows.space_of(address);
+        let named =
+            AMD_SPACES.iter().find(|entry| entry.1 == Some(space) && !self.device.platform().is_cuda());
+        let place = match named.zip(address.checked_sub(start)) {
+            Some(((name, _), offset)) => format!("{name}#{offset:#x}"),
+            None => format!("{address:#x}"),
+        };
+        self.symbol_at(address).map_or_else(|| place.clone(), |symbol| format!("{place} <{symbol}>"))
     }
 
     fn symbol_at(&mut self, address: u64) -> Option<String> {

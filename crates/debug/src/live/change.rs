@@ -29,7 +29,7 @@ impl Live {
                 self.catch_up(leader, block).map(|()| Vec::new())
             }
             Change::Instruction { pc, text } => self.patch_instruction(pc, &text),
-            Change::Kernel { module, symbol, text } => self.patch_kernel(module, &symbol, &text),
+            Change::Kernel { module, symbol, file } => self.patch_kernel(module, &symbol, &file),
             Change::Rerun(launch) => self.rerun(self.stage(launch)?).map(|()| Vec::new()),
         }?;
         let is_unchecked = |&launch: &LaunchId| self.stage(launch).is_ok_and(|stage| !stage.is_observed());
@@ -94,7 +94,8 @@ impl Live {
         let (mut stage, lane) = (self.stage(thread.warp.block.launch)?, thread.lane as usize);
         stage.show(thread.warp, lane, |_: &Scene<'_>| ()).ok_or(Error::Exited)?;
         let notes = self.make_present(&mut stage)?;
-        let absent = || Error::Refused("The thread has no such register.".into());
+        let absent =
+            || Error::Refused("The thread has no such register, or a call is keeping it elsewhere.".into());
         stage.set_register(thread.warp, lane, depth, register, value).then_some(notes).ok_or_else(absent)
     }
 
@@ -136,10 +137,10 @@ impl Live {
         Ok(notes)
     }
 
-    fn patch_kernel(&mut self, module: ModuleId, symbol: &str, text: &str) -> Result<Vec<String>> {
+    fn patch_kernel(&mut self, module: ModuleId, symbol: &str, file: &[u8]) -> Result<Vec<String>> {
         let mut judge = self.judge.lock();
         let old = judge.code.newest(judge.code.loaded(module)?, symbol);
-        let new = old.with_text(symbol, text).map_err(Error::Refused)?;
+        let new = old.with_module(symbol, file).map_err(Error::Refused)?;
         let sizes = |kernel: Arc<dyn Kernel>| parameter_sizes(kernel.parameters());
         let [before, after] =
             [&old, &new].map(|code| code.clone().kernel(symbol).map(sizes).unwrap_or_default());

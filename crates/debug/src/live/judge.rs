@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::codebook::Codebook;
 use super::stack::{self, Stack};
-use crate::Symbols;
 use crate::expression::Compiled;
 use crate::target::{
     Device, Direction, Error, Geometry, Pc, Reason, Result, ThreadId, ThreadView, Traps, WatchHit, WatchKind,
     Watched, Watchpoint,
 };
+use crate::{Spot, Symbols};
 
 /// A reason to stop, and the thread that gave it.
 #[derive(Clone)]
@@ -38,8 +38,7 @@ pub struct Judge {
     places: FxHashMap<Pc, Vec<(usize, u32)>>,
     /// The index of the watchpoint of each of the interest's ranges.
     watchers: Vec<usize>,
-    /// By text, instruction and inlined frame.
-    compiled: FxHashMap<(String, Pc, u32), std::result::Result<Compiled, String>>,
+    compiled: FxHashMap<(String, Spot), std::result::Result<Compiled, String>>,
     /// The running instruction's hits, each with what its range held before.
     accesses: Vec<(Hit, Vec<u8>)>,
     /// By number, the frames of watched expressions, and those of them that have returned.
@@ -113,12 +112,14 @@ impl Judge {
     fn compile(
         &mut self,
         text: &str,
-        pc: Pc,
-        inlined: u32,
+        scene: &Scene<'_>,
+        (pc, inlined): (Pc, u32),
     ) -> std::result::Result<(&Compiled, &Device), String> {
         let Judge { compiled, symbols, code, device, .. } = self;
-        let compile = || Compiled::new(symbols, code, text, pc, inlined).map_err(|error| error.to_string());
-        let compiled = compiled.entry((text.into(), pc, inlined)).or_insert_with(compile);
+        let outermost = scene.calls.frame(scene.calls.count().saturating_sub(1));
+        let spot = Spot { pc, inlined, kernel: outermost.map_or(pc, |(pc, _)| pc).function() };
+        let compile = || Compiled::new(symbols, code, text, spot).map_err(|error| error.to_string());
+        let compiled = compiled.entry((text.into(), spot)).or_insert_with(compile);
         Ok((compiled.as_ref().map_err(String::clone)?, device))
     }
 
@@ -132,7 +133,7 @@ impl Judge {
     ) -> std::result::Result<Option<usize>, (usize, String)> {
         let Some(condition) = condition else { return Ok(Some(first)) };
         let (compiled, device) =
-            self.compile(condition, scene.pc, inlined).map_err(|error| (first, error))?;
+            self.compile(condition, scene, (scene.pc, inlined)).map_err(|error| (first, error))?;
         for lane in std::iter::once(first).chain(lanes - Mask::only(first)) {
             if compiled
                 .holds(&mut Lane { scene, device, lane }, 0)
@@ -258,7 +259,7 @@ impl Judge {
             return None;
         };
         self.returned.remove(&number);
-        let compiled = self.compile(text, frame.pc, frame.inlined).ok();
+        let compiled = self.compile(text, scene, (frame.pc, frame.inlined)).ok();
         let bytes = compiled.and_then(|(compiled, device)| {
             compiled.bytes(&mut Lane { scene, device, lane }, frame.depth).ok()
         });
@@ -353,8 +354,8 @@ impl ThreadView for Lane<'_> {
         self.scene.calls.frame(depth)
     }
 
-    fn register(&self, depth: u32, register: u32) -> Option<u64> {
-        self.scene.calls.register(self.lane, depth, register)
+    fn register(&self, lane: Option<u32>, depth: u32, register: u32) -> Option<u64> {
+        self.scene.calls.register(lane.map_or(self.lane, |lane| lane as usize), depth, register)
     }
 
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<()> {

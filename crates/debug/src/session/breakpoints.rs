@@ -1,7 +1,7 @@
 //! The table of breakpoints and watchpoints, which share their numbers and outlive runs of the program.
 
 use super::error::{Error, Result, refuse};
-use super::{Hit, Location, Place, Session, Watch};
+use super::{Hit, Location, Place, Session, Watch, Words};
 use crate::target::{self, Traps};
 
 #[derive(Clone, Debug)]
@@ -19,6 +19,8 @@ pub struct Breakpoint {
     pub hits: u64,
     /// For a front end to run at each stop.
     pub commands: Vec<String>,
+    /// The arguments of a `printf` for a front end to run in place of the stop.
+    pub prints: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +83,7 @@ impl Session {
             ignore_count: 0,
             hits: 0,
             commands: Vec::new(),
+            prints: None,
         });
         self.breakpoint_mut(self.last_breakpoint)
     }
@@ -153,14 +156,14 @@ impl Session {
 
     /// A sentence for each breakpoint that is still pending.
     pub(super) fn never_placed(&self) -> Vec<String> {
+        let flags = Words::of(self.platform.unwrap_or_default()).for_lines;
         let notice = |breakpoint: &Breakpoint| match &breakpoint.trigger {
             Trigger::Code(code) if code.places.is_empty() && breakpoint.is_enabled => {
+                let needs = |what: &str| format!(" {what} need {flags}, and host code needs --gdb.");
                 let advice = match code.location {
-                    Location::Line { .. } => " Device lines need -G or -lineinfo, and host code needs --gdb.",
-                    Location::Function { .. } => {
-                        " Inlined functions need -G or -lineinfo, and host code needs --gdb."
-                    }
-                    Location::Address(_) => "",
+                    Location::Line { .. } => needs("Device lines"),
+                    Location::Function { .. } => needs("Inlined functions"),
+                    Location::Address(_) => String::new(),
                 };
                 Some(format!(
                     "warning: breakpoint {} ({}) was never placed: no device code that was launched has \
@@ -181,8 +184,8 @@ impl Session {
             breakpoint.ignore_count -= 1;
             return None;
         }
-        let hit =
-            Hit { number, is_temporary: breakpoint.is_temporary, commands: breakpoint.commands.clone() };
+        let (commands, prints) = (breakpoint.commands.clone(), breakpoint.prints.clone());
+        let hit = Hit { number, is_temporary: breakpoint.is_temporary, commands, prints };
         self.breakpoints.retain(|each| each.number != number || !each.is_temporary);
         Some(hit)
     }

@@ -58,6 +58,8 @@ pub struct Hit {
     pub number: u32,
     pub is_temporary: bool,
     pub commands: Vec<String>,
+    /// See [`Breakpoint::prints`](super::Breakpoint::prints).
+    pub prints: Option<String>,
 }
 
 /// What a thread did to a watched value.

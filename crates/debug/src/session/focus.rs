@@ -1,13 +1,11 @@
 //! Which thread the user is looking at, and where the others are.
 
-use std::fmt;
-
 use machine::Dim3;
 use report::is_toolkit;
 
 use super::error::{Error, Result, refuse};
 
-use super::{Position, Session};
+use super::{Position, Session, Words};
 use crate::target::state::Path;
 use crate::target::{BlockId, BlockState, Change, Launch, LaunchId, Pc, ThreadId, WarpId};
 
@@ -18,19 +16,6 @@ pub struct Coordinates {
     pub device: u32,
     pub block: Dim3,
     pub thread: Dim3,
-}
-
-impl fmt::Display for Coordinates {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, device, block, thread } = self;
-        let (kernel, warp, lane) = (id.warp.block.launch.0, id.warp.index, id.lane);
-        let grid = kernel.saturating_add(1);
-        write!(
-            f,
-            "kernel {kernel}, grid {grid}, block {block}, thread {thread}, device {device}, warp \
-             {warp}, lane {lane}"
-        )
-    }
 }
 
 /// A thread to switch to. What is `None` stays as it is, or else becomes the first that is alive.
@@ -104,8 +89,9 @@ impl Session {
         if wanted.warp.is_some_and(|warp| u64::from(warp) >= warps)
             || wanted.lane.is_some_and(|lane| lane >= warp_size)
         {
+            let noun = self.words().warp;
             return refuse(format!(
-                "A block has warps 0 to {}, and a warp lanes 0 to {}.",
+                "A block has {noun}s 0 to {}, and a {noun} lanes 0 to {}.",
                 warps - 1,
                 warp_size - 1
             ));
@@ -186,6 +172,16 @@ impl Coordinates {
         let index = u64::from(id.warp.index) * u64::from(warp_size) + u64::from(id.lane);
         let block = launch.grid.position(id.warp.block.index);
         Self { id, device: launch.device, block, thread: launch.block.position(index) }
+    }
+
+    /// All of them, as cuda-gdb lists them.
+    pub fn text(&self, words: Words) -> String {
+        let Self { id, device, block, thread } = self;
+        let (kernel, warp, lane) = (id.warp.block.launch.0, id.warp.index, id.lane);
+        let (grid, noun) = (kernel.saturating_add(1), words.warp);
+        format!(
+            "kernel {kernel}, grid {grid}, block {block}, thread {thread}, device {device}, {noun} {warp}, lane {lane}"
+        )
     }
 }
 

@@ -18,6 +18,8 @@ mod places;
 mod source;
 mod values;
 mod watch;
+mod waves;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,6 +40,8 @@ pub use places::Place;
 use report::text::{Sources, TextRenderer};
 pub use source::Position;
 pub use watch::Watch;
+pub use waves::Wave;
+pub use words::Words;
 
 use crate::Symbols;
 use crate::core::{self, Core};
@@ -95,6 +99,10 @@ pub struct Session {
     last_display: u32,
     target: Option<Box<dyn Target>>,
     is_core: bool,
+    platform: Option<report::Platform>,
+    numbers: waves::Numbers,
+    /// What the user was looking at before the latest motion.
+    before: motion::Before,
     /// Set by [`Session::start`], until a launch begins.
     wants_next_launch: bool,
     stop: Option<Stop>,
@@ -131,6 +139,9 @@ impl Session {
             last_display: 0,
             target: None,
             is_core: false,
+            platform: None,
+            numbers: waves::Numbers::default(),
+            before: motion::Before::default(),
             wants_next_launch: false,
             stop: None,
             stop_pc: None,
@@ -194,7 +205,7 @@ impl Session {
     fn forget_target(&mut self) {
         (self.target, self.stop, self.stop_pc, self.focus) = (None, None, None, None);
         (self.is_core, self.wants_next_launch, self.selected) = (false, false, 0);
-        self.files.sources.saved = Arc::default();
+        (self.files.sources.saved, self.numbers) = Default::default();
         self.forget_symbols();
         self.drop_scoped_watchpoints();
         self.forget_state();

@@ -28,7 +28,8 @@ pub enum Step {
 }
 
 /// What the user was looking at before a motion.
-struct Before {
+#[derive(Clone, Default)]
+pub(super) struct Before {
     thread: Option<ThreadId>,
     /// The innermost frame's function, and the number of frames.
     call: Option<(String, usize)>,
@@ -58,8 +59,7 @@ impl Session {
 
     /// Goes on with the last motion, after a front end has interrupted it for ends of its own.
     pub fn go_on(&mut self) -> Result<Event> {
-        let before = self.before();
-        self.travel(Motion::Again, before)
+        self.travel(Motion::Again, self.before.clone())
     }
 
     /// Undoes the focused launch, so that resuming runs it again with the newest code.
@@ -134,6 +134,7 @@ impl Session {
     }
 
     fn travel(&mut self, mut motion: Motion, before: Before) -> Result<Event> {
+        self.before = before.clone();
         loop {
             let traps = self.traps();
             let (Some(target), front_end) = (&mut self.target, &mut self.front_end) else {
@@ -170,7 +171,7 @@ impl Session {
     /// The event for a core file's stop, whose breakpoints and watchpoints were those of another session.
     pub(super) fn saved_stop(&mut self, stop: Stop) -> Result<Event> {
         self.stand_at(&stop);
-        let before = Before { thread: None, call: None, finishing: None };
+        let before = Before::default();
         let cause = match stop.reason {
             Reason::Fault(_) | Reason::Finding(_) | Reason::ApiFailure(_) => {
                 self.cause_of(stop.reason, &before)?
@@ -191,6 +192,10 @@ impl Session {
         (self.stop, self.focus, self.selected) = (Some(stop.clone()), stop.thread.filter(|_| !is_on_host), 0);
         self.stop_pc = None;
         self.forget_state();
+        // It is still needed once the program has gone.
+        if stop.reason == Reason::Loaded {
+            self.known_platform();
+        }
     }
 
     /// Why the user should see a stop, if they should.

@@ -11,9 +11,9 @@ impl Session {
         self.patch(Change::Instruction { pc, text: text.to_owned() })
     }
 
-    /// Has later launches of a kernel, which is the focused one unless it is named, use its version in `text`. Gives
+    /// Has later launches of a kernel, which is the focused one unless it is named, use its version in a file. Gives
     /// the kernel's full name.
-    pub fn patch_kernel(&mut self, name: Option<&str>, text: &str) -> Result<String> {
+    pub fn patch_kernel(&mut self, name: Option<&str>, file: Vec<u8>) -> Result<String> {
         let name = match name {
             Some(name) => name.to_owned(),
             None => {
@@ -35,7 +35,7 @@ impl Session {
             let other = symbols::demangle(other).full;
             return refuse(format!("\"{name}\" names both {other} and {full_name}; give one in full."));
         }
-        self.patch(Change::Kernel { module, symbol, text: text.to_owned() }).map(|()| full_name)
+        self.patch(Change::Kernel { module, symbol, file }).map(|()| full_name)
     }
 
     fn patch(&mut self, change: Change) -> Result<()> {

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use machine::Dim3;
 pub use machine::control::state::{BlockId, LaunchId, WarpId};
+use machine::fault::Space;
 use machine::memory::Windows;
+use report::Platform;
 use serde::{Deserialize, Serialize};
 
 use super::FunctionId;
@@ -21,6 +23,23 @@ pub struct Device {
     pub warp_size: u32,
     /// Where the state spaces lie among generic addresses.
     pub windows: Windows,
+    /// Other addresses that some code has for the start of a window, each with that window's own.
+    #[serde(default)]
+    pub apertures: Vec<(u64, u64)>,
+}
+
+impl Device {
+    pub fn platform(&self) -> Platform {
+        Platform::of_gpu(&self.architecture)
+    }
+
+    /// The generic address for an address in a space. One that is too large for an offset is generic already.
+    pub fn generic(&self, space: Option<Space>, address: u64) -> u64 {
+        let own = space.map(|space| (0, self.windows.base(space)));
+        let mut starts = own.into_iter().chain(self.apertures.iter().copied());
+        let moved = starts.find(|&(start, _)| address.wrapping_sub(start) <= u32::MAX.into());
+        moved.map_or(address, |(start, window)| window.wrapping_add(address.wrapping_sub(start)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -85,8 +85,8 @@ pub enum Change {
     /// Replaces an instruction with any number of others, in running launches and later ones. The result is a new
     /// module, in which every [`Pc`] is new.
     Instruction { pc: Pc, text: String },
-    /// Has later launches of a module's kernel use the kernel of that symbol in this text, with the same variables.
-    Kernel { module: ModuleId, symbol: String, text: String },
+    /// Has later launches of a module's kernel use the kernel of that symbol in this file, with the same variables.
+    Kernel { module: ModuleId, symbol: String, file: Vec<u8> },
     /// Undoes all that a launch has done, and leaves it at its first instruction with the newest code.
     Rerun(LaunchId),
 }
@@ -98,8 +98,9 @@ pub trait ThreadView {
     fn geometry(&self) -> Geometry;
     /// The instruction and `local_base` of the real call that is `depth` calls out from the innermost.
     fn frame(&self, depth: u32) -> Option<(Pc, u64)>;
-    /// One of that call's [`Function::registers`], unless the thread has not written it.
-    fn register(&self, depth: u32, register: u32) -> Option<u64>;
+    /// One of that call's [`Function::registers`], unless it has not been written. It is the thread's own, or that of
+    /// another lane of its warp.
+    fn register(&self, lane: Option<u32>, depth: u32, register: u32) -> Option<u64>;
     /// Reads memory of any space.
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<()>;
 }

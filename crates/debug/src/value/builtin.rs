@@ -1,4 +1,4 @@
-//! The types that C++ and CUDA give every program.
+//! The types that C++, CUDA and HIP give every program.
 
 use lanes::float::Format;
 
@@ -15,13 +15,17 @@ const INTEGERS: [(u8, &str, &str); 6] = [
     (16, "__int128", "unsigned __int128"),
 ];
 
-const FLOATS: [(&str, Format); 6] = [
+const FLOATS: [(&str, Format); 10] = [
     ("double", Format::F64),
     ("float", Format::F32),
     ("__half", Format::F16),
     ("__nv_bfloat16", Format::BF16),
     ("__nv_fp8_e4m3", Format::E4M3),
     ("__nv_fp8_e5m2", Format::E5M2),
+    ("__hip_bfloat16", Format::BF16),
+    ("hip_bfloat16", Format::BF16),
+    ("__hip_fp8_e4m3", Format::E4M3),
+    ("__hip_fp8_e5m2", Format::E5M2),
 ];
 
 /// What the names of CUDA's vector types, such as `uchar4`, begin with.
@@ -102,7 +106,7 @@ impl Type {
             "half" | "half2" | "nv_bfloat16" | "nv_bfloat162" => {
                 return alias(Type::standard(&format!("__{name}"))?);
             }
-            "__half2" | "__nv_bfloat162" => {
+            "__half2" | "__nv_bfloat162" | "__hip_bfloat162" => {
                 return Some(Type::vector(name, &Type::standard(name.strip_suffix('2')?)?, &AXES[..2]));
             }
             "dim3" => return Some(Type::vector(name, &Type::of(Scalar::Unsigned(4)), &AXES[..3])),
@@ -124,6 +128,16 @@ impl Type {
         let words: Vec<_> = VECTOR_ELEMENTS.iter().find(|entry| entry.0 == element)?.1.split(' ').collect();
         let axes = AXES.get(..count.parse().ok()?).filter(|axes| !axes.is_empty())?;
         Some(Type::vector(name, &Type::fundamental(&words)?, axes))
+    }
+
+    /// A type such as `HIP_vector_type<float, 4U>` or `__half2`, with its elements in place of the headers' unions.
+    pub fn hip_vector(name: &str) -> Option<Type> {
+        let Some(arguments) = name.strip_prefix("HIP_vector_type<") else {
+            return matches!(name, "__half2" | "__hip_bfloat162").then(|| Type::standard(name))?;
+        };
+        let (element, count) = arguments.trim_end_matches(['>', 'U']).split_once(", ")?;
+        let element = Type::fundamental(&Vec::from_iter(element.split(' ')))?;
+        Some(Type::vector(name, &element, AXES.get(..count.parse().ok()?)?))
     }
 
     /// A type such as `__nv_fp8x4_e4m3`, with a member for each number where the toolkit has one integer for all.

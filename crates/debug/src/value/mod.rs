@@ -164,7 +164,8 @@ impl Value {
         let value = self.fetched(surroundings);
         match (value.ty.kind(), value.bytes()) {
             (Kind::Reference { target, .. }, Ok(address)) => {
-                let referent = Value::at(target.clone(), from_bytes(address) as u64).fetched(surroundings);
+                let address = surroundings.generic(&value.ty, from_bytes(address) as u64);
+                let referent = Value::at(target.clone(), address).fetched(surroundings);
                 Value { reference: Some(value.ty.clone()), ..referent }
             }
             _ => value,

@@ -25,18 +25,13 @@ pub enum Style {
 /// What a value's pointers and references lead to.
 pub trait Surroundings {
     fn read(&mut self, address: u64, into: &mut [u8]) -> Result<()>;
-    /// The generic address that a pointer of this type means.
+    /// The generic address that a pointer, reference or integer of this type means.
     fn generic(&mut self, pointer: &Type, address: u64) -> u64;
     /// The variable or function that an address lies in, as in `tile+8`.
     fn symbol_at(&mut self, address: u64) -> Option<String>;
 
     /// An address, and what it lies in.
-    fn label(&mut self, address: u64) -> String {
-        match self.symbol_at(address) {
-            Some(symbol) => format!("{address:#x} <{symbol}>"),
-            None => format!("{address:#x}"),
-        }
-    }
+    fn label(&mut self, address: u64) -> String;
 
     /// The text of the C string at an address, and how many bytes that covers.
     fn string_at(&mut self, address: u64, options: Options) -> (String, u64) {
@@ -177,7 +172,9 @@ impl Printer<'_> {
 
     fn pointer(&mut self, ty: &Type, address: u64) -> String {
         let generic = self.surroundings.generic(ty, address);
-        let mut text = format!("{address:#x}");
+        // A generic pointer is shown as `&` gives the same address, whichever aperture the code has used.
+        let is_offset = matches!(ty.kind(), Kind::Pointer { space: Some(_), .. });
+        let mut text = format!("{:#x}", if is_offset { address } else { generic });
         text.extend(self.surroundings.symbol_at(generic).map(|symbol| format!(" <{symbol}>")));
         if generic != 0 && ty.pointee().is_some_and(Type::is_character) {
             text += &format!(" {}", self.surroundings.string_at(generic, self.options).0);

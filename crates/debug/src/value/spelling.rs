@@ -6,6 +6,14 @@ use machine::fault::Space;
 
 use super::types::{Enum, Kind, Member, Position, Record, Type};
 
+/// ROCgdb's names for the address spaces, which stand before a `#`. Global addresses are generic ones.
+pub const AMD_SPACES: [(&str, Option<Space>); 4] = [
+    ("local", Some(Space::Shared)),
+    ("private_lane", Some(Space::Local)),
+    ("global", None),
+    ("generic", None),
+];
+
 /// cuda-gdb's names for the state spaces, which follow an `@`.
 pub const SPACES: [(&str, Space); 5] = [
     ("global", Space::Global),

@@ -35,6 +35,7 @@ pub fn supervision() -> Option<Supervision> {
 /// Takes charge of a GPU that has just been made, if it is supervised.
 pub fn attach(gpu: &Gpu) {
     let (Some(control), Some(first)) = (gpu.machine.control(), gpu.devices.first()) else { return };
+    let windows = *gpu.machine.memory().windows();
     let device = Device {
         name: first.name(),
         architecture: first.model.name(),
@@ -42,7 +43,8 @@ pub fn attach(gpu: &Gpu) {
         multiprocessors: Model::MULTIPROCESSORS,
         warps_per_multiprocessor: first.model.threads_per_multiprocessor / first.model.warp_size(),
         warp_size: first.model.warp_size(),
-        windows: *gpu.machine.memory().windows(),
+        windows,
+        apertures: if Gpu::platform().is_cuda() { Vec::new() } else { amdgpu::apertures(&windows).into() },
     };
     let inbox = INBOX.get_or_init(|| Arc::new(Inbox::new(control.clone()))).clone();
     service::start(Box::new(Live::new(control, device, inbox, Box::new(Library))));

@@ -97,7 +97,7 @@ pub struct Heading {
     pub inlines: Vec<String>,
 }
 
-/// Debug sections, relocated.
+/// Debug sections, relocated unless they are [linked](Dwarf::linked).
 ///
 /// The address of code is a [`Pc`], and the end of a function is the one after its last. The address of a variable
 /// stands for one of `variables`; see [`Dwarf::variable_at`].
@@ -108,6 +108,30 @@ pub struct Dwarf {
     /// The files that attributes such as `DW_AT_decl_file` refer to, by number.
     pub files: BTreeMap<u32, String>,
     pub variables: Vec<Variable>,
+    /// For machine code, whose sections are as the linker left them.
+    #[serde(default)]
+    pub linked: Option<Linked>,
+}
+
+/// Where linked machine code has been loaded. Its DWARF gives code by [`Instruction::isa_line`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Linked {
+    /// What is added to its addresses to give those of variables and each [`Heading::pointer`].
+    pub base: u64,
+    /// Where a block's shared memory starts.
+    pub shared: u64,
+    /// Those that have static shared memory.
+    pub kernels: Vec<SharedUse>,
+}
+
+/// What is left in machine code of a kernel's shared variables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SharedUse {
+    pub kernel: FunctionId,
+    /// What they take together. Dynamic shared memory follows.
+    pub bytes: u32,
+    /// The functions that it can call, which may have some of them.
+    pub callees: Vec<FunctionId>,
 }
 
 impl Dwarf {
@@ -160,7 +184,7 @@ pub struct Function {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Instruction {
     pub text: String,
-    /// Its line in the module's text.
+    /// Its line in the module's text, or its address in linked machine code.
     pub isa_line: u32,
     /// The labels just before it to which code branches.
     pub labels: Vec<String>,
@@ -189,4 +213,6 @@ pub enum RegisterKind {
     Signed,
     Unsigned,
     Float,
+    /// Bits, which the instruction set takes as one vector of this many lanes.
+    Lanes(u8),
 }

@@ -17,8 +17,8 @@ pub trait Code: Any + Send + Sync {
     fn kernel(self: Arc<Self>, symbol: &str) -> Option<Arc<dyn Kernel>>;
     /// This module with other text in place of one instruction, and the same variables.
     fn with_instruction(&self, pc: Pc, text: &str) -> Result<Arc<dyn Code>, String>;
-    /// The module in `text`, which has a valid kernel with this symbol. It shares the variables that both have.
-    fn with_text(&self, symbol: &str, text: &str) -> Result<Arc<dyn Code>, String>;
+    /// The module in a file, which has a valid kernel with this symbol. It shares the variables that both have.
+    fn with_module(&self, symbol: &str, file: &[u8]) -> Result<Arc<dyn Code>, String>;
 }
 
 /// The calls that the lanes of one path have made. `depth` counts out from the innermost. Addresses are generic.
@@ -31,7 +31,7 @@ pub trait Calls {
     fn register(&self, lane: usize, depth: u32, register: u32) -> Option<u64>;
     /// Says whether all of the bytes are in the lane's local memory.
     fn read_local(&self, lane: usize, address: u64, into: &mut [u8]) -> bool;
-    /// What the innermost call has put in its results.
+    /// What the innermost call has put in its results, or the registers in which a calling convention puts them.
     fn results(&self, lane: usize) -> Vec<u8>;
 }
 

@@ -60,7 +60,7 @@ impl Code for Program {
         Ok(patch::instruction(self, function, pc.index(), text)?)
     }
 
-    fn with_text(&self, symbol: &str, text: &str) -> Result<Arc<dyn Code>, String> {
-        Ok(patch::kernel(self, symbol, text)?)
+    fn with_module(&self, symbol: &str, file: &[u8]) -> Result<Arc<dyn Code>, String> {
+        Ok(patch::kernel(self, symbol, String::from_utf8_lossy(file).trim_start_matches('\u{feff}'))?)
     }
 }

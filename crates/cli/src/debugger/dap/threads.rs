@@ -120,7 +120,7 @@ impl Adapter {
     }
 
     pub(super) fn threads(&mut self) -> Result<Value> {
-        let mut threads = Vec::new();
+        let (mut threads, noun) = (Vec::new(), self.debugger.session.words().warp);
         if self.is_running || self.debugger.session.focus().is_err() {
             threads.push(json!({"id": HOST, "name": "host"}));
         }
@@ -135,8 +135,10 @@ impl Adapter {
                         let warp = WarpId { block: BlockId { launch: launch.id, index: block.index }, index };
                         let Some(id) = self.warps.thread(warp, paths) else { continue };
                         let Coordinates { block, thread, .. } = Coordinates::new(id, &launch, warp_size);
-                        let name =
-                            format!("{kernel} block {block} warp {index} lane {}, thread {thread}", id.lane);
+                        let name = format!(
+                            "{kernel} block {block} {noun} {index} lane {}, thread {thread}",
+                            id.lane
+                        );
                         threads.push(json!({"id": self.warps.number(warp), "name": name}));
                     }
                 }

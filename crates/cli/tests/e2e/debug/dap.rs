@@ -1,6 +1,7 @@
 //! `warpglass dap`, driven by the client in `@vscode/debugadapter-testsupport`. The scenarios are in `tests/dap`.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
@@ -10,9 +11,15 @@ use super::process::{HOST, host};
 
 #[track_caller]
 fn play(scenario: &str) {
-    let (adapter, program) = (warpglass(), host());
+    play_on(&host(), scenario, None);
+}
+
+/// `program` is a build of [`HOST`].
+#[track_caller]
+pub fn play_on(program: &Path, scenario: &str, gpu: Option<&str>) {
+    let adapter = warpglass();
     let mut node = Command::new("node");
-    node.arg(repository().join("tests/dap/scenarios.js")).arg(scenario);
+    node.arg(repository().join("tests/dap/scenarios.js")).arg(scenario).args(gpu);
     node.envs(adapter.get_envs().filter_map(|(name, value)| Some((name, value?))));
     node.env("NODE_PATH", toolchain::dap_client()).env("WARPGLASS", adapter.get_program());
     node.env("SOURCE", program.with_file_name(HOST)).env("PROGRAM", program);
@@ -86,7 +93,7 @@ fn the_manifest_for_vs_code_names_a_script_that_starts_the_adapter() {
         serde_json::from_slice(&std::fs::read(folder.join("package.json")).unwrap()).unwrap();
     let debugger = &manifest["contributes"]["debuggers"][0];
     let warpglass = warpglass();
-    let path = std::path::Path::new(warpglass.get_program()).parent().unwrap();
+    let path = Path::new(warpglass.get_program()).parent().unwrap();
     let mut script = Command::new(format!("/bin/{}", debugger["runtime"].as_str().unwrap()));
     script.arg(folder.join(debugger["program"].as_str().unwrap())).env("PATH", path);
     script.envs(warpglass.get_envs().filter_map(|(name, value)| Some((name, value?))));

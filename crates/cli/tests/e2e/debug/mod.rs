@@ -1,5 +1,6 @@
 //! `warpglass debug` and `warpglass dap`, and a harness for transcripts of batch mode.
 
+mod amd;
 mod cores;
 mod dap;
 mod gdb;

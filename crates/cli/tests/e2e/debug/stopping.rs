@@ -283,3 +283,18 @@ fn an_offset_from_a_function_is_in_its_code() {
     tour("calls", &["start", "break *square+16", "continue", "info registers pc"])
         .assert_shows(&["Breakpoint 1, square (x=0)", "<square+16>"]);
 }
+
+#[test]
+fn dprintf_prints_on_the_way_and_ends_no_step() {
+    let dprintf = format!("dprintf {},\"round %d has %d\\n\", round, total", at("total += round"));
+    let advance = format!("advance {}", at("= total;"));
+    let commands =
+        [&dprintf, "condition 1 threadIdx.x == 3", "start", "cuda thread 3", &advance, "info breakpoints"];
+    let printed = "round 1 has 0\nround 2 has 3\nround 3 has 9\nround 4 has 18\n";
+    tour("loop", &commands).assert_shows(&[
+        "Dprintf 1",
+        printed,
+        &line("  out[threadIdx.x] = total;"),
+        "hit 4 times",
+    ]);
+}

@@ -11,8 +11,12 @@ use super::{Batch, debug_build, place};
 const SOURCE: &str = "tests/programs/debug/types.cu";
 const SEPARATOR: &str = "echo ====\\n";
 
-/// The commands are lines of one text. Addresses differ, so only their presence is compared.
 fn assert_agrees_with_gdb(program: &Path, commands: &str) {
+    assert_agrees_with_gdb_in(Batch::new(program), commands);
+}
+
+/// The commands are lines of one text. Addresses differ, so only their presence is compared.
+pub fn assert_agrees_with_gdb_in(batch: Batch, commands: &str) {
     let stop = format!("break {}", place(SOURCE, "// declared"));
     let commands: Vec<_> = commands.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let mut script = vec![stop.as_str(), "run"];
@@ -23,7 +27,7 @@ fn assert_agrees_with_gdb(program: &Path, commands: &str) {
     gdb.args(["-c", "exec gdb -nx -batch \"$@\" 2>&1", "sh"]);
     gdb.args(script.iter().flat_map(|command| ["-ex", command]));
     gdb.arg(Build::gxx("tests/programs/debug/types_on_host.cpp").flag("-g").compile());
-    let (theirs, ours) = (Outcome::new(&output_guarded(&mut gdb), None), Batch::new(program).run(&script));
+    let (theirs, ours) = (Outcome::new(&output_guarded(&mut gdb), None), batch.run(&script));
 
     let address = Regex::new("0x[0-9a-f]{9,12}\\b").unwrap();
     let answers = |outcome: &Outcome| -> Vec<String> {
@@ -39,7 +43,7 @@ fn assert_agrees_with_gdb(program: &Path, commands: &str) {
     assert!(report.is_empty(), "{report}");
 }
 
-const VARIABLES: &str = "
+pub const VARIABLES: &str = "
     info args
     print letter
     print byte

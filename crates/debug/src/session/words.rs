@@ -1,0 +1,37 @@
+//! What CUDA and HIP call the same things.
+
+use report::Platform;
+
+#[derive(Clone, Copy)]
+pub struct Words {
+    pub platform: &'static str,
+    pub warp: &'static str,
+    /// The compiler's flags for variables, and for at least lines.
+    pub for_variables: &'static str,
+    pub for_lines: &'static str,
+}
+
+impl Words {
+    pub fn of(platform: Platform) -> Words {
+        let (warp, for_variables, for_lines) =
+            if platform.is_cuda() { ("warp", "-G", "-G or -lineinfo") } else { ("wave", "-O0 -g", "-g") };
+        Words { platform: platform.name(), warp, for_variables, for_lines }
+    }
+}
+
+impl super::Session {
+    /// That of the latest target, once one has had a GPU.
+    pub fn known_platform(&mut self) -> Option<Platform> {
+        let current = self.target.as_mut().and_then(|target| target.device().ok());
+        self.platform = current.map(|device| device.platform()).or(self.platform);
+        self.platform
+    }
+
+    pub fn platform(&mut self) -> Platform {
+        self.known_platform().unwrap_or_default()
+    }
+
+    pub fn words(&mut self) -> Words {
+        Words::of(self.platform())
+    }
+}
