@@ -1,8 +1,9 @@
 //! Clang's offload bundles, plain and compressed, which hold a code object for each processor.
 
 use std::borrow::Cow;
-use std::io::Read;
 use std::ops::Range;
+
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use crate::object::{self, CodeObject};
 use crate::{Error, Target};
@@ -15,6 +16,8 @@ const ALIGNMENT: usize = 4096;
 const TRIPLE: &str = "amdgcn-amd-amdhsa-";
 /// No real bundle has more entries, or a longer name for one.
 const MOST: usize = 4096;
+/// The most that a compressed bundle may expand to.
+const LARGEST: usize = 4 << 30;
 
 /// The code of one source file, or of one link, for one or more processors.
 #[derive(Clone)]
@@ -105,19 +108,22 @@ impl Packing {
             3 => (Some(number_at(peek, 8, 8)?), number_at(peek, 16, 8)?, 32),
             other => return Err(Error::damaged(format!("version {other} of compressed bundles is unknown"))),
         };
-        Ok(Packing { is_zstd, start, end, expanded })
+        if expanded > LARGEST { Err(Error::TooLarge) } else { Ok(Packing { is_zstd, start, end, expanded }) }
     }
 
     fn expand(&self, bytes: &[u8]) -> Result<Vec<u8>, Error> {
-        let payload = bytes.get(self.start..self.end.unwrap_or(bytes.len())).ok_or_else(cut_short)?;
-        let mut expanded = Vec::new();
-        if self.is_zstd {
-            let decoder = ruzstd::decoding::StreamingDecoder::new(payload).map_err(Error::damaged)?;
-            decoder.take(self.expanded as u64).read_to_end(&mut expanded).map_err(Error::damaged)?;
+        let mut payload = bytes.get(self.start..self.end.unwrap_or(bytes.len())).ok_or_else(cut_short)?;
+        let expanded = if self.is_zstd {
+            // A streaming decoder would first fill its window, whose size the frame chooses.
+            let (mut decoder, extent) =
+                (FrameDecoder::new(), BlockDecodingStrategy::UptoBytes(self.expanded + 1));
+            decoder.init(&mut payload).map_err(Error::damaged)?;
+            let is_whole = decoder.decode_blocks(payload, extent).map_err(Error::damaged)?;
+            decoder.collect().filter(|_| is_whole).unwrap_or_default()
         } else {
-            expanded = miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(payload, self.expanded)
-                .map_err(Error::damaged)?;
-        }
+            miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(payload, self.expanded)
+                .map_err(Error::damaged)?
+        };
         if expanded.len() != self.expanded {
             return Err(Error::damaged("the bundle does not expand to the size that its header gives"));
         }

@@ -6,6 +6,8 @@ pub enum Error {
     Unrecognised,
     #[error("the HIP code is damaged: {0}")]
     Damaged(String),
+    #[error("the HIP code expands to more than the limit of 4 GiB")]
+    TooLarge,
     /// The processors that there is code for, none of which is supported.
     #[error("the HIP code is for {}, which Warpglass cannot run", listed(.0))]
     UnsupportedTarget(Vec<String>),
@@ -32,6 +34,7 @@ impl Error {
         match self {
             Error::Unrecognised => "pass what `hipcc --genco` writes, or a code object from it",
             Error::Damaged(_) => "build or copy the file again",
+            Error::TooLarge => "build it for fewer targets, or build it again if it is not so large",
             Error::UnsupportedTarget(_) => {
                 "build it with --offload-arch=gfx90a, --offload-arch=gfx942 or --offload-arch=gfx1100"
             }

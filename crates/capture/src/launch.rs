@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// No GPU has so many multiprocessors, or registers for a thread.
+const MOST_UNITS: u32 = 4096;
+
 /// Everything but the code, the memory's contents and the outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
@@ -130,6 +133,8 @@ impl Launch {
         };
         if self.launched_at >= self.stacks.len() {
             Some("its launch has no call chain")
+        } else if self.device.multiprocessors.max(self.registers.unwrap_or(0)) > MOST_UNITS {
+            Some("it describes a device that cannot exist")
         } else if !self.allocations.iter().all(is_sound) {
             Some("one of its allocations is not valid")
         } else {

@@ -37,6 +37,8 @@ impl Capture {
 
     /// The text of each module that is linked into the kernel's program.
     pub fn modules(&self) -> Result<Vec<Vec<u8>>, Error> {
+        let sizes = (0..self.launch.modules).map_while(|index| self.reader.size_of(&section::module(index)));
+        self.reader.check_size("its code", sizes.fold(0, u64::saturating_add))?;
         (0..self.launch.modules).map(|index| self.reader.bytes(&section::module(index))).collect()
     }
 

@@ -26,7 +26,6 @@ mod session;
 mod shared_library;
 mod shims;
 mod source;
-mod suppressions;
 mod target;
 mod terminal;
 mod trace;
@@ -34,6 +33,7 @@ mod trace;
 use std::process::ExitCode;
 
 use options::{Command, Options};
+use report::suppressions;
 
 fn main() -> ExitCode {
     ExitCode::from(match Options::of(&options::arguments()).command {

@@ -27,9 +27,8 @@ pub fn load_baseline(options: &ProfileOptions) -> Result<Option<Baseline>, Failu
 
 fn read(path: &Path) -> Result<Baseline, Failure> {
     let name = path.display();
-    let text = std::fs::read(path).map_err(|error| {
-        Failure::new(format!("cannot read the baseline {name}: {}", error.kind()), HOW_TO_MAKE)
-    })?;
+    let text = report::input::read(path, report::input::LARGEST_FILE)
+        .map_err(|error| Failure::new(format!("cannot read the baseline {name}: {error}"), HOW_TO_MAKE))?;
     Baseline::from_json(&text).map_err(|error| match error {
         Unreadable::NotAProfile(why) => Failure::new(format!("{name} is not a profile: {why}"), HOW_TO_MAKE),
         Unreadable::Version(version) => Failure::new(

@@ -8,7 +8,6 @@ use std::process::{Command, ExitStatus};
 use report::profile::Baseline;
 use report::protocol::Settings;
 use report::replay::Comparison;
-use report::text::Sources;
 use report::{Failure, Results};
 
 use crate::captures::{self, Staging};
@@ -73,7 +72,7 @@ impl Job {
 
 fn run_job(tool: &Tool, job: &Job) -> u8 {
     let options = tool.run_options();
-    let sources = Sources::beside(options.target());
+    let sources = target::sources(options);
     let mut terminal = Terminal::new(sources.clone());
     let mut results = Results::default();
     let mut files = ResultFile::all(tool, &sources);

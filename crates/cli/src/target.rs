@@ -9,9 +9,11 @@ use object::elf::{EM_AMDGPU, EM_CUDA, PT_INTERP};
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{NativeEndian, Object, ReadCache};
 use report::Failure;
+use report::text::Sources;
 
 use crate::exit::{self, Fatal};
 use crate::gpu_code;
+use crate::options::RunOptions;
 
 /// Enough to get past the longest licence header.
 const HEAD: u64 = 256 << 10;
@@ -52,7 +54,7 @@ impl Target {
             let is_for_gpu = GPU_MACHINES.iter().any(|machine| head.get(18..20) == Some(machine));
             return if is_for_gpu { Self::Module } else { Self::Program };
         }
-        let text = String::from_utf8_lossy(head);
+        let text = report::input::text(head);
         let begins_a_line = |start: &str| text.lines().any(|line| line.trim_start().starts_with(start));
         if head.starts_with(b"#!") {
             Self::Program
@@ -84,11 +86,24 @@ fn without_leading_comments(mut text: &str) -> &str {
     }
 }
 
+/// Where the source of a run is found.
+pub fn sources(options: &RunOptions) -> Sources {
+    let path = options.target();
+    // An interpreter is older than any source, and so is a program whose kernel is replaced by an edited one.
+    let holds_code = options.replace.is_empty()
+        && match Target::of(path) {
+            Target::Module | Target::Capture => true,
+            Target::Program => with_elf(path, has_gpu_code) == Some(true),
+            Target::Source | Target::Core | Target::Unknown => false,
+        };
+    Sources { built: holds_code.then(|| path.into()), ..Sources::beside(path) }
+}
+
 /// Refuses what would start, but only to fail obscurely.
 pub fn check_startable(path: &Path) -> Result<(), Fatal> {
     let Some(head) = head(path).filter(|_| has_folder(path)) else { return Ok(()) };
     if head.starts_with(ELF_MAGIC) {
-        if is_static_cuda_program(path) == Some(true) {
+        if with_elf(path, is_static_cuda_program) == Some(true) {
             let cause =
                 format!("{} is not a dynamically linked program, so Warpglass cannot attach", path.display());
             return Err(Failure::new(cause, "link it as an executable, without `-static`").into());
@@ -111,12 +126,21 @@ pub fn find(program: &Path) -> Result<PathBuf, Fatal> {
     })
 }
 
-/// A static program with no GPU code is let through, since it may start one that has some.
-fn is_static_cuda_program(path: &Path) -> Option<bool> {
+type Elf<'a> = ElfFile64<'a, NativeEndian, &'a ReadCache<File>>;
+
+fn with_elf<T>(path: &Path, look: impl FnOnce(&Elf<'_>) -> T) -> Option<T> {
     let file = ReadCache::new(File::open(path).ok()?);
-    let elf = ElfFile64::<NativeEndian, _>::parse(&file).ok()?;
+    Some(look(&Elf::parse(&file).ok()?))
+}
+
+fn has_gpu_code(elf: &Elf<'_>) -> bool {
+    [".nv_fatbin", ".hip_fatbin"].iter().any(|name| elf.section_by_name(name).is_some())
+}
+
+/// A static program with no GPU code is let through, since it may start one that has some.
+fn is_static_cuda_program(elf: &Elf<'_>) -> bool {
     let has_loader = elf.elf_program_headers().iter().any(|header| header.p_type(NativeEndian) == PT_INTERP);
-    Some(!has_loader && [".nv_fatbin", ".hip_fatbin"].iter().any(|name| elf.section_by_name(name).is_some()))
+    !has_loader && has_gpu_code(elf)
 }
 
 /// The start of a regular file. Reading a pipe would take its content away.
@@ -169,6 +193,7 @@ mod tests {
             (b"__CLANG_OFFLOAD_BUNDLE__\x02\0", Target::Module),
             (b"#!/bin/sh\n#include <x>\n", Target::Program),
             (b"#include <cuda.h>\nconst char* ptx = R\"(\n.version 8.0\n)\";", Target::Source),
+            (b"\xef\xbb\xbf#include <cuda.h>\r\n", Target::Source),
             (b"hello", Target::Unknown),
             (b"/", Target::Unknown),
         ] {

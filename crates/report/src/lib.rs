@@ -5,6 +5,7 @@ mod failure;
 mod finding;
 #[cfg(feature = "text")]
 mod html;
+pub mod input;
 pub mod inventory;
 mod json;
 #[cfg(feature = "text")]
@@ -19,6 +20,8 @@ mod results;
 mod sarif;
 mod site;
 mod status;
+#[cfg(feature = "text")]
+pub mod suppressions;
 #[cfg(feature = "text")]
 pub mod text;
 mod toolkit;

@@ -1,6 +1,11 @@
 //! The names that people use for mangled symbols.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
+
+/// A longer name stays mangled. Each of a symbol's references to an earlier part can double its length.
+const LONGEST_NAME: usize = 256 << 10;
 
 /// The forms of one symbol's name. For a name that is not mangled they are all the same.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,9 +83,22 @@ fn demangle_cpp(symbol: &str) -> Option<(String, String)> {
     // Without this test a kernel named `f` would be read as the type `float`.
     let mangled = Some(&symbol[start..]).filter(|name| name.starts_with("_Z"))?;
     let parsed = Symbol::new(mangled).ok()?;
-    let full = parsed.demangle(&DemangleOptions::new()).ok()?;
-    let qualified = parsed.demangle(&DemangleOptions::new().no_params().no_return_type()).ok()?;
-    Some((without_abi_tags(&full), without_abi_tags(&qualified)))
+    let spell = |options: DemangleOptions| {
+        let mut name = Bounded::default();
+        parsed.structured_demangle(&mut name, &options).ok().map(|()| without_abi_tags(&name.0))
+    };
+    Some((spell(DemangleOptions::new())?, spell(DemangleOptions::new().no_params().no_return_type())?))
+}
+
+/// Text that refuses to grow beyond [`LONGEST_NAME`].
+#[derive(Default)]
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0 += text;
+        if self.0.len() > LONGEST_NAME { Err(fmt::Error) } else { Ok(()) }
+    }
 }
 
 /// No source spells them, and Numba's are a hundred characters of encoded options.

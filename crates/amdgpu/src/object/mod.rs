@@ -23,6 +23,8 @@ const METADATA_NOTE: u32 = 32;
 /// More than any device holds.
 const LARGEST_IMAGE: u64 = 1 << 40;
 const LARGEST_ARGUMENTS: u32 = 1 << 20;
+/// How many times its own size a file's names and functions may add up to.
+const MOST_SHARING: u64 = 64;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -107,6 +109,7 @@ impl CodeObject {
         } else if file.elf_header().e_type(LittleEndian) != elf::ET_DYN {
             return Err(Error::NotLinked);
         }
+        check_sharing(&file)?;
         let metadata = metadata(bytes)?;
         let processor = bundle::processor(&metadata.target).unwrap_or_default();
         let target =
@@ -217,6 +220,16 @@ impl CodeObject {
         let offset = |address: u64| usize::try_from(address.checked_sub(section.addresses.start)?).ok();
         self.bytes[section.contents.clone()?].get(offset(addresses.start)?..offset(addresses.end)?)
     }
+}
+
+/// Refuses a file whose symbols name the same bytes over and over, since each mention is copied or decoded.
+fn check_sharing(file: &Elf<'_>) -> Result<(), Error> {
+    let mut mentions = file.symbols().chain(file.dynamic_symbols()).map(|symbol| {
+        let code = if symbol.kind() == SymbolKind::Text { symbol.size() } else { 0 };
+        code.saturating_add(symbol.name_bytes().map_or(0, <[u8]>::len) as u64)
+    });
+    let spare = mentions.try_fold(MOST_SHARING * file.data().len() as u64, u64::checked_sub);
+    spare.map(drop).ok_or_else(|| Error::damaged("its symbols name far more than it holds"))
 }
 
 fn sections(file: &Elf<'_>) -> Result<Vec<Section>, Error> {

@@ -83,14 +83,22 @@ impl Reader {
 
     pub fn bytes(&self, name: &str) -> Result<Vec<u8>, Error> {
         let mut section = self.section(name)?;
-        if section.entry.size > LARGEST_WHOLE {
-            return Err(self.malformed(format!("its section {name:?} is larger than 1 GiB")));
-        }
+        self.check_size(&format!("its section {name:?}"), section.entry.size)?;
         let mut bytes = Vec::new();
+        let reserved = bytes.try_reserve_exact(section.entry.size as usize);
+        reserved.map_err(|error| self.error(Problem::Unreadable(error.into())))?;
         while let Some(chunk) = section.next_chunk()? {
             bytes.extend_from_slice(chunk.bytes);
         }
         Ok(bytes)
+    }
+
+    /// Refuses a part that is too large to be read whole.
+    pub(crate) fn check_size(&self, part: &str, size: u64) -> Result<(), Error> {
+        match size {
+            ..=LARGEST_WHOLE => Ok(()),
+            _ => Err(self.malformed(format!("{part} is larger than the limit of 1 GiB"))),
+        }
     }
 
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {

@@ -1,6 +1,6 @@
 //! The debugger's front ends: the prompt, the adapter for editors and the bridge to gdb.
 //!
-//! Each shows one [`Session`], which lives in this process and outlasts runs of the program.
+//! Each shows one [`Session`](debug::session::Session), which lives in this process and outlasts runs of the program.
 
 pub mod dap;
 mod debuggee;
@@ -13,10 +13,9 @@ mod warden;
 
 use std::io;
 use std::os::unix::net::UnixListener;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
-use debug::commands::{Completions, Interpreter};
-use debug::session::{FrontEnd, Session};
+use debug::commands::{Debugger, guarded};
 use report::text::Sources;
 use report::{Failure, Results};
 
@@ -73,6 +72,11 @@ impl Premises {
         warden::post(session.folder(), interrupts).map_err(cannot_start)?;
         Ok(Box::leak(Box::new(Self { libraries, session, listener })))
     }
+
+    /// Warpglass's own files and folders, which host backtraces leave out.
+    fn own_code(&self) -> Vec<PathBuf> {
+        self.session.own_code.clone()
+    }
 }
 
 fn cannot_start(error: io::Error) -> Failure {
@@ -82,42 +86,7 @@ fn cannot_start(error: io::Error) -> Failure {
     )
 }
 
-/// A session, and the command language over it.
-struct Debugger {
-    session: Session,
-    interpreter: Interpreter,
-}
-
-impl Debugger {
-    fn new(front_end: impl FrontEnd + 'static, sources: Sources, premises: &Premises) -> Self {
-        let session = Session::new(Box::new(front_end), sources, premises.session.own_code.clone());
-        Self { session, interpreter: Interpreter::default() }
-    }
-
-    fn complete(&mut self, line: &str) -> Completions {
-        catch_unwind(AssertUnwindSafe(|| self.interpreter.complete(&mut self.session, line)))
-            .unwrap_or_default()
-    }
-}
-
-/// Does a command's work, so that a panic in it is only that command's error.
-fn guarded<T, E: ToString>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(result) => result.map_err(|error| error.to_string()),
-        Err(_) => Err("The command failed, which is a fault in Warpglass. The session goes on.".into()),
-    }
-}
-
 /// A failure as a session words its errors.
 fn sentences(Fatal { failure, .. }: Fatal) -> String {
     format!("{}; {}.", failure.cause, failure.remedy)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_panic_is_only_its_commands_error() {
-        let error = super::guarded(|| -> Result<(), String> { panic!("a fault in a command") }).unwrap_err();
-        assert!(error.contains("fault in Warpglass"));
-    }
 }

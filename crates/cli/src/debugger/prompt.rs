@@ -14,7 +14,6 @@ use debug::Target;
 use debug::commands::{self, Console, Flow, Interpreter};
 use debug::session::{self, FrontEnd, Session};
 use report::Failure;
-use report::text::Sources;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
@@ -35,7 +34,7 @@ const LAST_COMMAND_FAILED: u8 = 1;
 pub fn debug(tool: &Tool, options: &DebugOptions, job: &Job, program: &Program) -> Result<u8, Fatal> {
     let (launcher, premises) = (Launcher::new(tool, job, program)?, program.get().premises);
     let debugger =
-        Debugger::new(Foreground(launcher), Sources::beside(tool.run_options().target()), premises);
+        Debugger::new(Foreground(launcher), crate::target::sources(tool.run_options()), premises.own_code());
     let is_interactive = !options.batch && io::stdin().is_terminal();
     let mut prompt = Prompt {
         debugger: Rc::new(RefCell::new(debugger)),
@@ -167,7 +166,7 @@ impl Screen {
         while !line.ends_with(b"\n") && input.read_exact(&mut byte).is_ok() {
             line.extend(byte);
         }
-        (!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
+        (!line.is_empty()).then(|| report::input::text(&line).trim_end().to_owned())
     }
 }
 

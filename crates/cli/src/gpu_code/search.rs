@@ -54,10 +54,10 @@ fn cubin(bytes: &[u8]) -> Option<&[u8]> {
 fn ptx(bytes: &[u8]) -> Option<&[u8]> {
     memmem::find(&bytes[..bytes.len().min(PTX_PREAMBLE)], b".target sm_")?;
     let is_text = |byte: &u8| !byte.is_ascii_control() || byte.is_ascii_whitespace();
-    let text = bytes.split(|byte| !is_text(byte)).next()?;
-    let next_module = memmem::find(&text[1..], b".version ").map_or(text.len(), |start| start + 1);
+    let next_module = memmem::find(&bytes[1..], b".version ").map_or(bytes.len(), |start| start + 1);
+    let text = bytes[..next_module].split(|byte| !is_text(byte)).next()?;
     let (mut end, mut length) = (None, 0);
-    for line in text[..next_module].split_inclusive(|&byte| byte == b'\n') {
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
         length += line.len();
         if line.trim_ascii().ends_with(b"}") || line.trim_ascii().starts_with(b".file") {
             end = Some(length);

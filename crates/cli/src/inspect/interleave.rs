@@ -23,9 +23,12 @@ impl<'s> SourceComments<'s> {
         if std::mem::replace(&mut self.latest, place.clone()) == place {
             return None;
         }
+        let is_first = !self.files.contains_key(file);
+        let doubt = (is_first && self.sources.is_newer_than_code(file))
+            .then_some(" (the file is newer than the code)");
         let read = || self.sources.read(file).unwrap_or_default().lines().map(String::from).collect();
         let text = self.files.entry(file.into()).or_insert_with(read).get(index);
         let text = text.map(|text| format!("  {}", text.trim())).unwrap_or_default();
-        Some(format!("// {}:{line}{text}", self.sources.shorten(file)))
+        Some(format!("// {}:{line}{}{text}", self.sources.shorten(file), doubt.unwrap_or_default()))
     }
 }

@@ -92,7 +92,8 @@ impl<'a> Inventory<'a> {
         if !focus.kernels.is_empty() {
             modules.retain(|surveyed| !surveyed.module.kernels.is_empty() || surveyed.module.damaged);
         }
-        let sources = Sources { saved: saved.sources.into(), ..Sources::beside(path) };
+        let sources =
+            Sources { saved: saved.sources.into(), built: Some(path.into()), ..Sources::beside(path) };
         let inventory = Self { file, format, launches: saved.launches, modules, sources };
         let is_found = |name: &&String| {
             gpu_code::kernels(&inventory.modules)

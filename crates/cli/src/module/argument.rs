@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use report::input;
 use report::protocol::{Parameter, ParameterKind};
 
 use super::scalar::{Scalar, integer};
@@ -110,7 +111,9 @@ impl Buffer {
             }
             Content::Iota => filled(&mut (0..).flat_map(|index| self.element.wrap(index)), size.unwrap_or(0)),
             Content::File(path) => {
-                let bytes = std::fs::read(path)
+                // A regular file may be as large as the device, but what has no size must end.
+                let limit = path.metadata().map_or(0, |about| about.len()).max(input::LARGEST_FILE);
+                let bytes = input::read(path, limit)
                     .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
                 let whole_elements = bytes.len().max(1).next_multiple_of(self.element.size());
                 match size.unwrap_or(whole_elements) {

@@ -45,7 +45,7 @@ fn give_up(failure: &Failure) -> u8 {
 
 fn launch(options: &RunOptions) -> Result<(), Failure> {
     let (path, launch) = (options.target(), &options.launch);
-    let image = std::fs::read(path).map_err(|error| {
+    let image = report::input::read(path, report::input::LARGEST_FILE).map_err(|error| {
         Failure::new(format!("cannot read {}: {error}", path.display()), "give a module's file")
     })?;
     let kernels = driver::describe(&image)?;

@@ -19,6 +19,7 @@ mod explain;
 mod faults;
 mod hip;
 mod hopper;
+mod input;
 mod inspect;
 mod install;
 mod matrix;

@@ -161,7 +161,7 @@ fn patch_kernel(context: &mut Context, text: &str) -> Result<()> {
         None => text.trim_end_matches(|c: char| !c.is_whitespace()).len(),
     };
     let (name, path) = (crate::session::unquoted(&text[..file_start]), arguments::path(&text[file_start..])?);
-    let module = read_file(&path)?;
+    let module = read_file(&path, report::input::LARGEST_FILE)?;
     let name = match context.session.patch_kernel(Some(name).filter(|name| !name.is_empty()), module) {
         Ok(name) => name,
         Err(error) => return refuse(format!("{} was not loaded. {error}", path.display())),

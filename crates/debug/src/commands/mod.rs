@@ -11,6 +11,7 @@ mod code;
 mod columns;
 mod complete;
 mod data;
+mod debugger;
 mod focus;
 mod help;
 mod listing;
@@ -30,6 +31,8 @@ use std::fmt::Display;
 use std::path::Path;
 
 pub use complete::Completions;
+pub use debugger::{Debugger, guarded};
+use report::text::printable_layout as printable;
 use table::Repeat;
 
 use crate::inspect::Examiner;
@@ -192,13 +195,4 @@ impl Context<'_> {
     fn confirm(&mut self, question: &str) -> bool {
         !self.state.settings.confirms || self.state.nesting > 0 || self.console.confirm(&printable(question))
     }
-}
-
-/// Text with whatever a terminal would obey written as an escape, but for line ends and tabs.
-fn printable(text: &str) -> String {
-    let piece = |piece: &str| {
-        let content = piece.trim_end_matches(['\n', '\t']);
-        report::text::printable(content) + &piece[content.len()..]
-    };
-    text.split_inclusive(['\n', '\t']).map(piece).collect()
 }

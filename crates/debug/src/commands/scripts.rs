@@ -1,8 +1,9 @@
 //! Runs lines: single ones, those of files, and those that belong to breakpoints.
 
-use std::io::Read;
 use std::path::Path;
 use std::process;
+
+use report::input;
 
 use super::table::{self, Command, Takes, command};
 use super::{Context, Flow, arguments};
@@ -29,8 +30,6 @@ pub(super) const COMMANDS: &[Command] = &[
 
 /// A script that runs itself must end.
 const DEEPEST_NESTING: usize = 32;
-/// Nobody writes a longer script or module.
-const LARGEST_FILE: u64 = 256 << 20;
 
 impl Context<'_> {
     /// Runs a line, and then the commands of any breakpoint that it stops at.
@@ -118,10 +117,9 @@ impl Context<'_> {
     }
 
     pub(super) fn script(&mut self, path: &Path) -> Result<()> {
-        let bytes = read_file(path)?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = input::text(&read_file(path, input::LARGEST_TEXT)?);
         let outcome = self.nested(|context| {
-            for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+            for (line, number) in text.lines().zip(1..) {
                 context.line(line).map_err(|error| {
                     Error::Refused(format!(
                         "{}:{number}: Error in sourced command file:\n{error}",
@@ -149,16 +147,9 @@ impl Context<'_> {
     }
 }
 
-/// Reads a script or a module. A pipe will do, but what never ends is refused.
-pub(super) fn read_file(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE).read_to_end(&mut bytes)) {
-        Err(error) => refuse(format!("{}: {error}.", path.display())),
-        Ok(size) if size as u64 == LARGEST_FILE => {
-            refuse(format!("{} is too large to be a script or a module.", path.display()))
-        }
-        Ok(_) => Ok(bytes),
-    }
+/// Reads a script or a module of at most `limit` bytes.
+pub(super) fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    input::read(path, limit).or_else(|error| refuse(format!("{}: {error}.", path.display())))
 }
 
 fn echo(context: &mut Context, text: &str) -> Result<()> {

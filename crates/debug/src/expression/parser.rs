@@ -12,6 +12,9 @@ use crate::value::{Error, History, Result, Scalar};
 
 /// How deeply brackets and prefix operators may nest.
 const MAX_NESTING: u32 = 64;
+/// How many nested parts may be read for each byte of text. What was not a type is read again as an expression, so
+/// the work can double with each level.
+const STEPS_PER_BYTE: usize = 64;
 
 /// The binary operators, from those that bind most loosely. gdb's `@` lies between shifts and sums.
 const PRECEDENCE: [&[&str]; 11] = [
@@ -43,6 +46,7 @@ pub struct Parser<'p, 'a> {
     /// The types that earlier parts of the expression give to convenience variables.
     pub assigned: BTreeMap<String, Type>,
     nesting: u32,
+    steps_left: usize,
 }
 
 impl<'p, 'a> Parser<'p, 'a> {
@@ -52,8 +56,9 @@ impl<'p, 'a> Parser<'p, 'a> {
         history: Option<&'p History>,
         count: Counter<'p>,
     ) -> Self {
-        let cursor = Cursor::new(text);
-        Parser { cursor, lookup, history, count, uses_frame: false, assigned: BTreeMap::new(), nesting: 0 }
+        let (cursor, assigned, steps_left) =
+            (Cursor::new(text), BTreeMap::new(), STEPS_PER_BYTE * (text.len() + 1));
+        Parser { cursor, lookup, history, count, uses_frame: false, assigned, nesting: 0, steps_left }
     }
 
     pub fn whole_expression(&mut self) -> Result<Node> {
@@ -70,6 +75,7 @@ impl<'p, 'a> Parser<'p, 'a> {
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.steps_left = self.steps_left.checked_sub(1).ok_or_else(too_deep)?;
         self.nesting += 1;
         let parsed = if self.nesting > MAX_NESTING { Err(too_deep()) } else { parse(self) };
         self.nesting -= 1;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use machine::SourceFrame;
-use report::text::Sources;
+use report::text::{Sources, printable};
 
 use super::Session;
 use super::location::names_file;
@@ -51,6 +51,10 @@ impl Session {
         }
         let in_folder = |folder: &PathBuf| sources.read(folder.join(Path::new(file).file_name()?).to_str()?);
         let text = sources.read(file).or_else(|| folders.iter().find_map(in_folder))?;
+        if sources.is_newer_than_code(file) {
+            let name = printable(&sources.shorten(file));
+            self.notices.push(format!("warning: Source file {name} is more recent than executable."));
+        }
         let lines: Arc<[String]> = text.lines().map(str::to_owned).collect();
         read.insert(file.to_owned(), lines.clone());
         Some(lines)
@@ -70,7 +74,7 @@ impl Session {
 
     /// A path as it is shown to people.
     pub fn short_name(&self, file: &str) -> String {
-        self.files.sources.shorten(file)
+        printable(&self.files.sources.shorten(file))
     }
 
     /// The files of all loaded code, sorted.

@@ -23,10 +23,10 @@ pub struct AmdCode {
 
 impl From<amdgpu::Error> for Error {
     fn from(error: amdgpu::Error) -> Self {
-        use amdgpu::Error::{Damaged, OutOfMemory, Unrecognised, UnsupportedTarget, Version};
+        use amdgpu::Error::{Damaged, OutOfMemory, TooLarge, Unrecognised, UnsupportedTarget, Version};
         let reason = match error {
             OutOfMemory { .. } => return Error::OutOfMemory,
-            Unrecognised | Damaged(_) => Reason::Image,
+            Unrecognised | Damaged(_) | TooLarge => Reason::Image,
             UnsupportedTarget(_) | Version(_) => Reason::NoCode,
             _ => Reason::Code,
         };

@@ -26,9 +26,8 @@ impl From<ContainerError> for Error {
     fn from(error: ContainerError) -> Self {
         let reason = match error {
             ContainerError::Syntax(_) => Reason::Code,
-            ContainerError::Unrecognised | ContainerError::HostCode | ContainerError::Corrupt { .. } => {
-                Reason::Image
-            }
+            ContainerError::Unrecognised | ContainerError::HostCode => Reason::Image,
+            _ if error.is_damage() => Reason::Image,
             _ => Reason::NoCode,
         };
         Error::unloadable(reason, &error, error.remedy())

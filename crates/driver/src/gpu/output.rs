@@ -15,7 +15,9 @@ pub fn flush(domain: &Domain) {
     let _writing = WRITING.lock();
     // SAFETY: the C library sets both before any of the program's code runs.
     let streams = unsafe { [stdout, stderr] };
-    for (stream, text) in streams.into_iter().zip([domain.take_output(), domain.take_diagnostics()]) {
+    // The message of a failed assertion quotes names and source.
+    let diagnostics = report::text::printable_layout(&report::input::text(&domain.take_diagnostics()));
+    for (stream, text) in streams.into_iter().zip([domain.take_output(), diagnostics.into_bytes()]) {
         if !text.is_empty() {
             // SAFETY: the stream is one of the standard ones, and the length is the text's own.
             unsafe {

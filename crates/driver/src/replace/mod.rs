@@ -99,7 +99,7 @@ pub fn announce(replacement: &Replacement) {
 }
 
 fn read(replacement: &Replacement, model: &Model) -> Result<(Vec<u8>, Image)> {
-    let bytes = std::fs::read(&replacement.module).map_err(|error| {
+    let bytes = report::input::read(&replacement.module, report::input::LARGEST_FILE).map_err(|error| {
         refusal(replacement, format!("it cannot be read: {error}"), "leave the file in place during the run")
     })?;
     let image = Image::from_bytes(&bytes).map_err(|error| blame(replacement, error))?;

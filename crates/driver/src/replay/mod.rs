@@ -93,7 +93,7 @@ fn replay(path: &Path) -> Result<(), Refusal> {
     let context = gpu.device(0)?.retain_primary(gpu);
     context.set_limit(
         Limit::StackSize,
-        launch.stack_limit.next_multiple_of(16).min(Model::STACK_PER_THREAD.into()),
+        launch.stack_limit.min(Model::STACK_PER_THREAD.into()).next_multiple_of(16),
     )?;
     context.domain.set_heap_limit(launch.heap_limit);
 

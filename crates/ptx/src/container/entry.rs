@@ -1,12 +1,12 @@
 //! One piece of code for one architecture, which is decompressed only when it is wanted.
 
 use std::borrow::Cow;
-use std::io::Read;
+
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 use super::{Architecture, ContainerError};
+use crate::syntax::MAX_SIZE;
 
-/// The most that one entry may expand to.
-const MAX_SIZE: u64 = 2 << 30;
 /// No LZ4 block expands by more than this factor.
 const MAX_LZ4_RATIO: u64 = 255;
 
@@ -53,8 +53,8 @@ impl<'a> Entry<'a> {
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>, ContainerError> {
         let expanded = match self.compression {
             Compression::None => return Ok(Cow::Borrowed(&self.payload)),
-            Compression::Lz4 { size } | Compression::Zstd { size } if size > MAX_SIZE => {
-                Err(format!("an entry claims to expand to {size} bytes"))
+            Compression::Lz4 { size } | Compression::Zstd { size } if size > MAX_SIZE as u64 => {
+                return Err(ContainerError::TooLarge("fat binary"));
             }
             Compression::Lz4 { size } => expand_lz4(&self.payload, size),
             Compression::Zstd { size } => expand_zstd(&self.payload, size),
@@ -68,11 +68,12 @@ fn expand_lz4(payload: &[u8], size: u64) -> Result<Vec<u8>, String> {
     exactly(lz4_flex::block::decompress(payload, capacity).map_err(|error| error.to_string())?, size)
 }
 
-fn expand_zstd(payload: &[u8], size: u64) -> Result<Vec<u8>, String> {
-    let decoder = ruzstd::decoding::StreamingDecoder::new(payload).map_err(|error| error.to_string())?;
-    let mut bytes = Vec::new();
-    decoder.take(size + 1).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-    exactly(bytes, size)
+/// A streaming decoder would first fill its window, whose size the frame chooses.
+fn expand_zstd(mut payload: &[u8], size: u64) -> Result<Vec<u8>, String> {
+    let (mut decoder, extent) = (FrameDecoder::new(), BlockDecodingStrategy::UptoBytes(size as usize + 1));
+    decoder.init(&mut payload).map_err(|error| error.to_string())?;
+    let is_whole = decoder.decode_blocks(payload, extent).map_err(|error| error.to_string())?;
+    exactly(decoder.collect().filter(|_| is_whole).unwrap_or_default(), size)
 }
 
 fn exactly(bytes: Vec<u8>, size: u64) -> Result<Vec<u8>, String> {

@@ -11,6 +11,8 @@ pub enum ContainerError {
     HostCode,
     #[error("the {container} is damaged: {reason}")]
     Corrupt { container: &'static str, reason: String },
+    #[error("the {0} expands to more than the limit of 2 GiB")]
+    TooLarge(&'static str),
     /// Text whose first directives are wrong.
     #[error(transparent)]
     Syntax(#[from] SyntaxError),
@@ -27,6 +29,11 @@ impl ContainerError {
         Self::Corrupt { container, reason: reason.to_string() }
     }
 
+    /// Whether the container itself is at fault, whatever the device.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Corrupt { .. } | Self::TooLarge(_))
+    }
+
     /// What the user can do.
     pub fn remedy(&self) -> String {
         let lowest = |available: &[Architecture]| available.first().map_or(80, |first| first.sm);
@@ -37,6 +44,9 @@ impl ContainerError {
             }
             Self::HostCode => "compile the object with `-rdc=true`, or pass its PTX instead".to_owned(),
             Self::Corrupt { .. } => "build it again, and check that the whole of it is passed".to_owned(),
+            Self::TooLarge(_) => {
+                "split the code into smaller modules, or build it again if it is not so large".to_owned()
+            }
             Self::MachineCodeOnly { available } => {
                 let sm = lowest(available);
                 format!(

@@ -6,7 +6,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 use super::ContainerError;
-use super::cubin::{self, ATTRIBUTE_REGISTER_COUNT, Cubin};
+use super::cubin::{self, ATTRIBUTE_REGISTER_COUNT};
 
 /// The bit of `st_other` that marks a kernel.
 const ENTRY: u8 = 0x10;
@@ -51,7 +51,7 @@ pub struct MachineVariable {
 impl MachineCode {
     pub fn read(bytes: &[u8]) -> Result<Self, ContainerError> {
         let corrupt = |error| ContainerError::corrupt("cubin", error);
-        let file = Cubin::parse(bytes).map_err(corrupt)?;
+        let file = cubin::open(bytes)?;
         let sections: FxHashMap<_, _> =
             file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
         let data =

@@ -71,7 +71,7 @@ impl<'a> Container<'a> {
         for member in ArchiveFile::parse(bytes).map_err(corrupt)?.members() {
             match Self::from_bytes(member.and_then(|member| member.data(bytes)).map_err(corrupt)?) {
                 Ok(container) => members.push(container),
-                Err(error @ ContainerError::Corrupt { .. }) => return Err(error),
+                Err(error) if error.is_damage() => return Err(error),
                 Err(_) => {}
             }
         }
@@ -101,11 +101,15 @@ impl<'a> Container<'a> {
 
     /// For each source file, the newest PTX that a device of this compute capability runs.
     pub fn code(&self, sm: u32) -> Result<Code, ContainerError> {
-        let mut code = Code::default();
+        let (mut code, mut room) = (Code::default(), crate::syntax::MAX_SIZE);
         for unit in &self.units {
             match unit_code(unit, sm) {
-                Ok(modules) => code.modules.extend(modules),
-                Err(error @ ContainerError::Corrupt { .. }) => return Err(error),
+                Ok(modules) => {
+                    let size = modules.iter().map(Vec::len).sum();
+                    room = room.checked_sub(size).ok_or(ContainerError::TooLarge("linked code"))?;
+                    code.modules.extend(modules);
+                }
+                Err(error) if error.is_damage() => return Err(error),
                 Err(error) => code.left_out = code.left_out.or(Some(error)),
             }
         }

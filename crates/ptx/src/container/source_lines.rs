@@ -9,6 +9,7 @@ use object::{Object, ObjectSection};
 
 use super::cubin::Cubin;
 use super::line_table::{LineTable, Row};
+use crate::syntax::MAX_INLINING;
 
 /// The section that a row means when it names none.
 const DEFAULT_PTX_SECTION: &str = ".nv_debug_ptx_txt";
@@ -107,5 +108,5 @@ fn loc_chain(rows: &[Row], index: usize) -> String {
         ),
         None => format!(".loc {} ", position(row)),
     };
-    chain.map(directive).collect::<Vec<_>>().into_iter().rev().collect()
+    chain.take(MAX_INLINING).map(directive).collect::<Vec<_>>().into_iter().rev().collect()
 }

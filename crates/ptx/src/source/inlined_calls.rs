@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dwarf::{self, Die, UnitReader};
 use super::{Call, UNKNOWN_FUNCTION};
-use crate::syntax::{Body, Name, Position, Statement};
+use crate::syntax::{Body, MAX_INLINING, Name, Position, Statement};
 
 #[derive(Debug)]
 struct InlinedCall {
@@ -73,7 +73,9 @@ impl InlinedCalls {
         while let Some((step, die)) = entries.next_dfs().ok()? {
             depth += step;
             open.truncate(open.partition_point(|&(call_depth, _)| call_depth < depth));
-            if die.tag() == gimli::DW_TAG_inlined_subroutine
+            if open.len() > MAX_INLINING {
+                return None;
+            } else if die.tag() == gimli::DW_TAG_inlined_subroutine
                 && let Some(start_label) = reader.label(die, gimli::DW_AT_low_pc)
                 && let Some(end_label) = reader.label(die, gimli::DW_AT_high_pc)
             {

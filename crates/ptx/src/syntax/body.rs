@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Parsed};
 use super::lexer::Kind;
-use super::{Body, BodySpan, Guard, Inlined, Instruction, Loc, LocId, Name, Position, Statement};
+use super::{
+    Body, BodySpan, Guard, Inlined, Instruction, Loc, LocId, MAX_INLINING, Name, Position, Statement,
+};
 
 /// How deeply scopes may nest. Name lookup walks them all.
 const MAX_SCOPES: usize = 1024;
@@ -15,7 +17,8 @@ pub fn parse(text: &str, span: &BodySpan) -> Parsed<Body> {
 
 /// Parses the body whose opening brace is the cursor's token.
 pub fn parse_at(cursor: Cursor<'_>) -> Parsed<Body> {
-    let mut parser = BodyParser { cursor, body: Body::default(), latest_at: FxHashMap::default() };
+    let mut parser =
+        BodyParser { cursor, body: Body::default(), latest_at: FxHashMap::default(), depths: Vec::new() };
     parser.block()?;
     Ok(parser.body)
 }
@@ -26,6 +29,8 @@ struct BodyParser<'a> {
     /// The most recent `.loc` at each position. One call site can be reached through several
     /// chains of inlining, and `inlined_at` means the latest.
     latest_at: FxHashMap<Position, LocId>,
+    /// How many inlined calls lie around each `.loc`.
+    depths: Vec<usize>,
 }
 
 impl BodyParser<'_> {
@@ -83,8 +88,14 @@ impl BodyParser<'_> {
     }
 
     fn loc(&mut self) -> Parsed<()> {
-        let position = self.position()?;
+        let (start, position) = (self.cursor.token, self.position()?);
         let inlined = if self.cursor.eat(",") { Some(self.inlined()?) } else { None };
+        let around = |call: &Inlined| 1 + call.caller.map_or(0, |caller| self.depths[caller.0 as usize]);
+        let depth = inlined.as_ref().map_or(0, around);
+        if depth > MAX_INLINING {
+            return Err(self.cursor.error_at(start, format!("inlined more than {MAX_INLINING} calls deep")));
+        }
+        self.depths.push(depth);
         self.latest_at.insert(position, LocId(self.body.locs.len() as u32));
         self.body.locs.push(Loc { position, inlined });
         Ok(())
@@ -158,12 +169,14 @@ impl BodyParser<'_> {
 /// The labels of a `.branchtargets`, where `L<3>` is short for `L0, L1, L2`.
 fn branch_targets(cursor: &mut Cursor<'_>) -> Parsed<Vec<Name>> {
     let groups = cursor.list(";", |cursor| {
+        let start = cursor.token;
         let name = cursor.name("a label")?;
         if !cursor.eat("<") {
             return Ok(vec![name]);
         }
         let count: u16 = cursor.number("a count of labels")?;
         cursor.expect(">")?;
+        cursor.expand(start, u64::from(count) * (size_of::<Name>() + name.len()) as u64)?;
         Ok((0..count).map(|index| smol_str::format_smolstr!("{name}{index}")).collect())
     })?;
     Ok(groups.concat())

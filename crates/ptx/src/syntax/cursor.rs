@@ -7,6 +7,10 @@ pub type Parsed<T> = Result<T, SyntaxError>;
 
 /// How deeply brackets and operators may nest, so that no input overflows the stack.
 const MAX_NESTING: u32 = 64;
+/// How many bytes may be made for what the text leaves unwritten, such as the rest of an initialiser's row: outside
+/// functions in all, and inside one for each byte of its text.
+const MODULE_SHORTHAND: u64 = 256 << 20;
+const BODY_SHORTHAND_RATIO: u64 = 256;
 /// How many characters of a line or a token an error quotes.
 const MAX_QUOTED_LINE: usize = 200;
 const MAX_QUOTED_TOKEN: usize = 40;
@@ -18,22 +22,24 @@ pub struct Cursor<'a> {
     pub token: Token<'a>,
     previous: Token<'a>,
     nesting: u32,
+    shorthand_left: u64,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self::starting(text, 0, 1)
+        Self::starting(text, 0, 1, MODULE_SHORTHAND)
     }
 
     /// A cursor on the opening brace of a block.
     pub fn at_block(text: &'a str, span: &BodySpan) -> Self {
-        Self::starting(text, span.bytes.start, span.line)
+        let shorthand = MODULE_SHORTHAND.min(BODY_SHORTHAND_RATIO * span.bytes.len() as u64);
+        Self::starting(text, span.bytes.start, span.line, shorthand)
     }
 
-    fn starting(text: &'a str, position: usize, line: u32) -> Self {
+    fn starting(text: &'a str, position: usize, line: u32, shorthand_left: u64) -> Self {
         let mut lexer = Lexer::new(text, position, line);
         let token = lexer.next_token();
-        Self { text, lexer, token, previous: token, nesting: 0 }
+        Self { text, lexer, token, previous: token, nesting: 0, shorthand_left }
     }
 
     /// Takes the current token.
@@ -113,6 +119,15 @@ impl<'a> Cursor<'a> {
         result
     }
 
+    /// Counts bytes that are about to be made for the shorthand at `token`.
+    pub fn expand(&mut self, token: Token<'_>, bytes: u64) -> Parsed<()> {
+        let too_much =
+            || "this leaves more unwritten than the limit allows; write every element out".to_owned();
+        self.shorthand_left =
+            self.shorthand_left.checked_sub(bytes).ok_or_else(|| self.error_at(token, too_much()))?;
+        Ok(())
+    }
+
     /// Skips the block that the current token opens. If it is never closed, nothing moves.
     pub fn skip_block(&mut self) -> Option<BodySpan> {
         let end = self.lexer.skip_block()?;
@@ -147,7 +162,7 @@ fn describe(token: Token<'_>) -> String {
     match (token.kind, token.text) {
         (Kind::End, _) => "the end of the text".to_owned(),
         (Kind::Invalid, "\"") => "a string that is never closed".to_owned(),
-        (Kind::Invalid, "/*") => "a comment that is never closed".to_owned(),
+        (Kind::Invalid, text) if text.starts_with("/*") => "a comment that is never closed".to_owned(),
         (Kind::Invalid, text) => format!("the character `{}`", text.escape_default()),
         (_, text) => format!("`{}`", shorten(text, MAX_QUOTED_TOKEN)),
     }

@@ -5,9 +5,6 @@ use super::expression::{Constant, WARP_SIZE_NAME};
 use super::lexer::Kind;
 use super::{Initializer, Relocation, ScalarType, Variable};
 
-/// How far into a variable an initialiser may reach. Sparse rows could otherwise ask for any amount of memory.
-const MAX_BYTES: u64 = 1 << 31;
-
 /// Reads what follows the `=`, and fills in the variable's outermost extent if it was left open.
 pub fn parse(cursor: &mut Cursor<'_>, variable: &mut Variable) -> Parsed<()> {
     let mut extents = variable.dimensions.clone();
@@ -53,9 +50,7 @@ impl Writer {
 
     fn scalar(&mut self, cursor: &mut Cursor<'_>, offset: u64) -> Parsed<()> {
         let start = cursor.token;
-        if offset >= MAX_BYTES {
-            return Err(cursor.error_at(start, "the initialiser is larger than 2 GiB".to_owned()));
-        }
+        cursor.expand(start, offset - self.output.bytes.len() as u64)?;
         let is_masked = start.kind == Kind::Number && start.text.len() > 3 && cursor.peek().text == "(";
         let byte = if is_masked { Some(mask_byte(cursor)?) } else { None };
         if cursor.token.kind == Kind::Word && !cursor.at(WARP_SIZE_NAME) {

@@ -52,9 +52,12 @@ impl<'a> Lexer<'a> {
     pub fn skip_block(&mut self) -> Option<usize> {
         let bytes = self.text.as_bytes();
         let mut at = self.position;
-        let mut depth = 1usize;
+        let (mut depth, mut next) = (1usize, 0);
         while depth > 0 {
-            let next = at + memchr::memchr3(b'{', b'}', b'/', &bytes[at..])?;
+            // Searching again after each string that comes first would take quadratic time.
+            if next < at {
+                next = at + memchr::memchr3(b'{', b'}', b'/', &bytes[at..])?;
+            }
             if let Some(quote) = memchr::memchr(b'"', &bytes[at..next]) {
                 at = self.string_end(at + quote)?;
                 continue;
@@ -63,7 +66,8 @@ impl<'a> Lexer<'a> {
             match bytes[next] {
                 b'{' => depth += 1,
                 b'}' => depth -= 1,
-                _ => at = self.comment_end(next).unwrap_or(at),
+                _ if matches!(self.byte(at), b'/' | b'*') => at = self.comment_end(next)?,
+                _ => {}
             }
         }
         self.move_to(at);
@@ -156,7 +160,7 @@ impl<'a> Lexer<'a> {
             ('%', next) if is_word_byte(next) => (Kind::Word, self.word_end(start + 1)),
             ('.', next) if is_word_byte(next) => (Kind::Dotted, self.dotted_end(start)),
             ('"', _) => self.string_end(start).map_or((Kind::Invalid, start + 1), |end| (Kind::String, end)),
-            ('/', b'*') => (Kind::Invalid, start + 2),
+            ('/', b'*') => (Kind::Invalid, self.text.len()),
             ('<', b'<' | b'=') | ('>', b'>' | b'=') | ('=' | '!', b'=') | ('&', b'&') | ('|', b'|') => {
                 (Kind::Punctuation, start + 2)
             }

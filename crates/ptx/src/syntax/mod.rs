@@ -23,6 +23,11 @@ pub use section::{Reference, SectionData};
 /// libraries, of which a program runs a small part.
 const EAGER_LIMIT: usize = 2 << 20;
 
+/// The most text in one module, or that one container may expand to. Offsets in it fit 32 bits.
+pub(crate) const MAX_SIZE: usize = 2 << 30;
+/// How many inlined calls may lie around one instruction, each of which is a frame of it.
+pub(crate) const MAX_INLINING: usize = 4096;
+
 /// Why PTX text could not be parsed, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("PTX line {line}, column {column}: {message}")]
@@ -57,7 +62,12 @@ pub struct Module {
 impl Module {
     /// Parses PTX text. It need not be UTF-8, and ends at a NUL if it has one.
     pub fn parse(text: impl Into<Vec<u8>>) -> Result<Self, SyntaxError> {
-        let module = module::parse(decode(text.into()))?;
+        let text = decode(text.into());
+        if text.len() > MAX_SIZE {
+            let message = "the module is larger than the limit of 2 GiB; split it".into();
+            return Err(SyntaxError { line: 1, column: 1, text: String::new(), message });
+        }
+        let module = module::parse(text)?;
         if !module.is_library() {
             for function in 0..module.functions.len() {
                 module.body(function)?;
@@ -132,7 +142,8 @@ fn decode(mut bytes: Vec<u8>) -> String {
 
 /// The `.target` of PTX text, found without parsing the rest of it.
 pub fn target_of(text: &[u8]) -> Result<Target, SyntaxError> {
-    /// Room for the comments that come before the first directive.
+    /// Usually room for the comments that come before the first directive.
     const HEAD: usize = 64 << 10;
-    module::parse_target(&decode(text[..text.len().min(HEAD)].to_vec()))
+    let in_first = |length: usize| module::parse_target(&decode(text[..text.len().min(length)].to_vec()));
+    in_first(HEAD).or_else(|_| in_first(MAX_SIZE))
 }

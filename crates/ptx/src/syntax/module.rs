@@ -9,6 +9,9 @@ use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token};
 use super::{Alias, Function, Linkage, Module, Name, Section, Target, Variable, Version, body};
 
+/// A GPU takes 32,764.
+const MAX_PARAMETER_BYTES: u64 = 1 << 20;
+
 pub fn parse(text: String) -> Parsed<Module> {
     let mut cursor = Cursor::new(&text);
     let version = version(&mut cursor)?;
@@ -158,6 +161,14 @@ impl<'a> ModuleParser<'a> {
         let keyword = self.cursor.advance();
         self.cursor.attributes()?;
         let (name, signature) = self.cursor.signature()?;
+        let is_kernel = keyword.text == ".entry";
+        let room = |parameter: &Variable| parameter.size().max(parameter.alignment());
+        if is_kernel
+            && signature.parameters.iter().map(room).fold(0, u64::saturating_add) > MAX_PARAMETER_BYTES
+        {
+            let message = format!("the parameters of `{name}` take more than the limit of 1 MiB");
+            return Err(self.cursor.error_at(keyword, message));
+        }
         let directives = self.cursor.directives()?;
         let body = if self.cursor.eat(";") {
             None
@@ -170,7 +181,6 @@ impl<'a> ModuleParser<'a> {
         } else {
             return Err(self.cursor.expected("`{` or `;`"));
         };
-        let is_kernel = keyword.text == ".entry";
         Ok(Function { name, linkage, is_kernel, signature, directives, line: keyword.line, body })
     }
 

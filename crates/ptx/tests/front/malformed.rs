@@ -31,7 +31,7 @@ fn each_mistake_is_named() {
         (".global .align 3 .b8 a;", "expected a power of two"),
         (".global .b8 a[2] = {1, 2, 3};", "more than the 2 elements"),
         (".global .b64 a[1<<40][1<<40];", "too large"),
-        (".global .b8 a[2][1<<40] = {{1}, {1}};", "larger than 2 GiB"),
+        (".global .b8 a[2][1<<40] = {{1}, {1}};", "more unwritten than the limit"),
         (".global .b8 a = 1 / 0;", "`/` has no value"),
         (".shared .b8 a = 1;", "only `.global` and `.const`"),
         (".entry k() { mov.f32 a, 0f3F80; }", "expected a number, found `0f3F80`"),

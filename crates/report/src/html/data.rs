@@ -163,6 +163,11 @@ impl Page {
             });
         }
         page.files = page.files(profile, sources);
+        let paths = page.paths.in_order();
+        let places =
+            page.code.iter().flat_map(|code| &code.instructions).map(|instruction| &instruction.place);
+        let doubts = sources.doubts(places.map(|place| (paths[place.file].as_str(), place.line)));
+        page.alerts.extend(doubts);
         page
     }
 

@@ -110,13 +110,13 @@ struct StoredLine {
 
 impl Baseline {
     pub fn from_json(text: &[u8]) -> Result<Baseline, Unreadable> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let text = &crate::input::text(text);
         let malformed = |error: serde_json::Error| Unreadable::NotAProfile(error.to_string());
-        let StoredVersion { version } = serde_json::from_slice(text).map_err(malformed)?;
+        let StoredVersion { version } = serde_json::from_str(text).map_err(malformed)?;
         if version != u64::from(FORMAT_VERSION) {
             return Err(Unreadable::Version(version));
         }
-        let Stored { section, launches } = serde_json::from_slice(text).map_err(malformed)?;
+        let Stored { section, launches } = serde_json::from_str(text).map_err(malformed)?;
         let mut kernels = BTreeMap::<_, Work>::new();
         for launch in launches {
             let work = kernels.entry(launch.full_name).or_default();

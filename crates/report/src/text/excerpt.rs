@@ -7,6 +7,9 @@ use super::expression::{Clues, selects_member, underline};
 use super::words::{self, is_unsafe, printable};
 use crate::{Frame, Site, user_frame};
 
+/// A longer line is named but not shown. Nobody wrote it, and searching it would take long.
+const LONGEST_LINE: usize = 10_000;
+
 /// What is written beside the underline.
 pub(super) enum Label {
     Text(String),
@@ -46,7 +49,7 @@ pub(super) fn of_site(
     let (file, line) = frame.location()?;
     let path = printable(&sources.shorten(file));
     let text = sources.read(file).and_then(|source| source.lines().nth(line as usize - 1).map(displayable));
-    let Some(text) = text else {
+    let Some(text) = text.filter(|text| text.len() <= LONGEST_LINE) else {
         return Some(Origin::path(path).line(line as usize).into());
     };
     let clues = Clues { column: frame.column, access: site.access, variable, callee: callee(site, frame) };

@@ -20,7 +20,7 @@ pub use replay::verdict;
 pub use sanitizer::SanitizerStyle;
 pub use sources::Sources;
 pub use summary::summary;
-pub use words::{counted, launch_shape, printable, thousands};
+pub use words::{counted, launch_shape, printable, printable_layout, thousands};
 
 use crate::{Failure, Finding, LaunchStatus, Severity};
 

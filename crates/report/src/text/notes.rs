@@ -18,6 +18,10 @@ pub(super) fn facts(finding: &Finding, variable: Option<&str>, sources: &Sources
     let history: Vec<String> =
         memory.into_iter().chain(launched.map(|at| format!("launched {at}"))).collect();
     facts.extend((!history.is_empty()).then(|| history.join("; ")));
+    let shown = finding.sites.iter().filter_map(|site| user_frame(&site.frames)?.location());
+    facts.extend(sources.doubts(shown));
+    // Only a finding's own notes may have several lines.
+    facts.iter_mut().for_each(|fact| *fact = words::printable(fact));
     facts.extend(finding.notes.iter().cloned());
     facts.extend(finding.gpu_error.as_ref().map(on_a_gpu));
     facts

@@ -87,6 +87,12 @@ fn a_missing_file_or_line_is_still_named() {
 }
 
 #[test]
+fn a_file_that_lacks_the_line_is_said_to_have_changed() {
+    assert!(render(&fault(vec![frame("blur", "blur.cu", 6)])).contains("= blur.cu has no line 6"));
+    assert!(!render(&fault(vec![frame("blur", "blur.cu", 5)])).contains("has no line"));
+}
+
+#[test]
 fn recursion_is_folded() {
     let mut frames = vec![frame("walk", "blur.cu", 2); 1500];
     frames.push(frame("blur", "blur.cu", 3));

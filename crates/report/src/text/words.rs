@@ -5,7 +5,7 @@ use crate::{Element, Site};
 
 /// Whether a character could move the cursor, change colours or reorder the text around it.
 pub(super) fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from a program or its files, with anything that a terminal would obey written as an escape.
@@ -19,6 +19,15 @@ pub fn printable(text: &str) -> String {
         }
     }
     result
+}
+
+/// The same, but with line ends and tabs kept.
+pub fn printable_layout(text: &str) -> String {
+    let piece = |piece: &str| {
+        let content = piece.trim_end_matches(['\n', '\t']);
+        printable(content) + &piece[content.len()..]
+    };
+    text.split_inclusive(['\n', '\t']).map(piece).collect()
 }
 
 pub(super) fn printable_lines(text: &str) -> String {

@@ -17,7 +17,6 @@ use debug::remote::Wait;
 use debug::session::{self, Cause, Event, FrontEnd, Session};
 use debug::target::Direction;
 use report::protocol::Settings;
-use report::text::Sources;
 pub use start::preload;
 
 use self::link::{Link, Message, Request};
@@ -43,7 +42,7 @@ pub fn debug(tool: &Tool, options: &DebugOptions, job: &Job, program: &Program) 
 
     let link = Rc::new(RefCell::new(Link::new(listener, program)));
     let front_end = UnderGdb { program: program.clone(), link: link.clone(), settings: recipe.settings };
-    let debugger = Debugger::new(front_end, Sources::beside(tool.run_options().target()), premises);
+    let debugger = Debugger::new(front_end, crate::target::sources(tool.run_options()), premises.own_code());
     let mut bridge = Bridge { debugger, link, stops: 0, starts_stopped: false, code: None };
     loop {
         let status = program.get().status();

@@ -33,11 +33,11 @@ impl fmt::Display for Columns {
         for row in &self.rows {
             let mut line = String::new();
             for ((cell, alignment), width) in row.iter().zip(self.alignments.chars()).zip(&widths) {
-                line += &match (*width, alignment) {
-                    (None, _) => continue,
-                    (Some(width), '<') => format!("  {cell:<width$}"),
-                    (Some(width), _) => format!("  {cell:>width$}"),
+                // The standard library's own padding panics beyond 65,535 columns.
+                let Some(padding) = width.map(|width| " ".repeat(width - cell.chars().count())) else {
+                    continue;
                 };
+                line.extend(if alignment == '<' { ["  ", cell, &padding] } else { ["  ", &padding, cell] });
             }
             writeln!(f, "{}", line.trim_end())?;
         }

@@ -41,6 +41,9 @@ pub fn tables(kernel: &Kernel<'_>, section: Section, details: Details, sources: 
     if lines.iter().any(|line| line.measures.schedule_dependent) {
         text += &format!("  {UNSETTLED} depends on the schedule, and is left out of comparisons\n");
     }
+    for doubt in sources.doubts(lines.iter().map(|line| (line.place.file.as_str(), line.place.line))) {
+        text += &format!("  {doubt}\n");
+    }
     if lines.iter().all(|line| line.place.file == kernel.code.isa_file()) {
         text += "  compile with -lineinfo to see source lines\n";
     }

@@ -6,10 +6,11 @@ mod write;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use report::{Failure, Finding, Frame, Kind};
 use wildmatch::WildMatch;
 
 pub use write::rules_for;
+
+use crate::{Failure, Finding, Frame, Kind, input};
 
 const HEADER: &str = "warpglass-suppressions";
 const VERSION: &str = "1";
@@ -37,17 +38,24 @@ impl Suppressions {
         let mut rules = Vec::new();
         for file in files {
             let name = file.display();
-            let bytes = std::fs::read(file).map_err(|error| {
+            let bytes = input::read(file, input::LARGEST_TEXT).map_err(|error| {
                 Failure::new(
-                    format!("cannot read {name}: {}", error.kind()),
-                    "give --suppressions a readable file",
+                    format!("cannot read {name}: {error}"),
+                    "give --suppressions a readable file of rules",
                 )
             })?;
-            rules.extend(parse::rules(&String::from_utf8_lossy(&bytes)).map_err(|(line, failure)| {
-                Failure { cause: format!("{name}:{line}: {}", failure.cause), ..failure }
-            })?);
+            let Self(own) = Self::parse(&bytes).map_err(|(line, failure)| Failure {
+                cause: format!("{name}:{line}: {}", failure.cause),
+                ..failure
+            })?;
+            rules.extend(own);
         }
         Ok(Self(rules))
+    }
+
+    /// The rules of one file, or its first mistake and the line that it is on.
+    pub fn parse(bytes: &[u8]) -> Result<Self, (usize, Failure)> {
+        parse::rules(&input::text(bytes)).map(Self)
     }
 
     /// What Warpglass could not do is never hidden, since the run would then pass unchecked.
@@ -83,9 +91,8 @@ fn ends_in(path: &str, glob: &WildMatch) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use report::Site;
-
     use super::*;
+    use crate::Site;
 
     fn race(kernel: &str, file: &str, lines: [u32; 2]) -> Finding {
         let site = |line| {

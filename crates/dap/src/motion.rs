@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use debug::commands::Console;
+use debug::commands::{Console, Debugger, guarded};
 use debug::session::{self, Cause, Event, Step};
 use debug::target::Direction::{self, Forward, Reverse};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Adapter, Desk, Result, Sequel, refuse};
-use crate::debugger::{Debugger, guarded};
 
 #[derive(Clone)]
 pub enum Motion {

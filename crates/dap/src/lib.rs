@@ -1,4 +1,4 @@
-//! `warpglass dap`: translates between the Debug Adapter Protocol and a session.
+//! Translates between the Debug Adapter Protocol and a session.
 //!
 //! One thread does everything. A request that comes while the GPU moves interrupts it, and once that is answered the
 //! motion goes on.
@@ -14,23 +14,40 @@ mod wire;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::mpsc::{Receiver, TryRecvError};
 
 use debug::Target;
+use debug::commands::{Debugger, guarded};
 use debug::session::{self, Breakpoint, FrontEnd};
-use report::Failure;
 use report::text::Sources;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::wire::{Editor, Request, Wire};
-use super::launcher::Launcher;
-use super::warden::{self, Interrupts};
-use super::{Debugger, Premises, cannot_start, guarded};
-use crate::exit;
-use crate::terminal::Terminal;
+pub use self::launch::{Configuration, Launched};
+pub use self::wire::{Editor, Request, Wire, read_request};
+
+/// What starts and ends programs for the adapter. An error is sentences for the user.
+pub trait Host {
+    /// Prepares what an editor asks for, without starting it.
+    fn launch(&mut self, configuration: &Configuration) -> std::result::Result<Launched, String>;
+
+    /// See [`FrontEnd::start`].
+    fn start(&mut self, arguments: Option<&str>) -> std::result::Result<Box<dyn Target>, String>;
+
+    /// See [`FrontEnd::kill`].
+    fn kill(&mut self);
+
+    /// Whether a signal has asked for a pause since the last call.
+    fn take_interrupt(&mut self) -> bool;
+
+    fn process_id(&self) -> Option<u32>;
+
+    /// Warpglass's own files and folders, which host backtraces leave out.
+    fn own_code(&self) -> Vec<PathBuf>;
+}
 
 /// Why a request failed, in words for the user.
 struct Refusal(String);
@@ -47,24 +64,9 @@ fn refuse<T>(why: impl Into<String>) -> Result<T> {
     Err(Refusal(why.into()))
 }
 
-pub fn serve() -> u8 {
-    let opened = Premises::open(Interrupts::All)
-        .and_then(|premises| Ok((premises, Wire::take_standard_streams().map_err(cannot_start)?)));
-    let (premises, Wire { requests, editor, mut log }) = match opened {
-        Ok(opened) => opened,
-        Err(failure) => {
-            Terminal::new(Sources::default()).failure(&failure);
-            return exit::COULD_NOT_DO_THE_JOB;
-        }
-    };
-    let Err(error) = Adapter::new(premises, requests, editor).serve() else { return 0 };
-    let failure = Failure::new(
-        format!("cannot read the editor's requests: {error}"),
-        "`warpglass dap` is for an editor to start; `warpglass debug` has a prompt",
-    );
-    let _ = log
-        .write_all(report::text::TextRenderer::new(Sources::default(), false).failure(&failure).as_bytes());
-    exit::COULD_NOT_DO_THE_JOB
+/// Answers requests until the editor disconnects. An error says why the next request could not be read.
+pub fn serve(host: Box<dyn Host>, requests: Receiver<io::Result<Request>>, editor: Editor) -> io::Result<()> {
+    Adapter::new(host, requests, editor).serve()
 }
 
 /// What the adapter shares with its session's [`FrontEnd`].
@@ -74,7 +76,7 @@ struct Desk {
     waiting: RefCell<VecDeque<io::Result<Request>>>,
     /// A request for a motion, which succeeds once that is under way.
     unanswered: RefCell<Option<Request>>,
-    launcher: RefCell<Option<Launcher>>,
+    host: RefCell<Box<dyn Host>>,
     wants_pause: Cell<bool>,
     /// The number that the editor gives to a file's first line, and to a line's first column.
     first_line: Cell<u32>,
@@ -102,21 +104,21 @@ impl Desk {
 
 impl FrontEnd for Shared {
     fn start(&mut self, arguments: Option<&str>) -> std::result::Result<Box<dyn Target>, String> {
-        self.0.launcher.borrow().as_ref().ok_or("No program has been launched.")?.start(arguments)
+        self.0.host.borrow_mut().start(arguments)
     }
 
     fn kill(&mut self) {
-        self.0.launcher.borrow().iter().for_each(|launcher| launcher.program.get().kill());
+        self.0.host.borrow_mut().kill();
     }
 
     fn is_interrupted(&mut self) -> bool {
         self.0.acknowledge_motion();
-        self.0.wants_pause.set(self.0.wants_pause.get() || warden::take_interrupt());
+        self.0.wants_pause.set(self.0.wants_pause.get() || self.0.host.borrow_mut().take_interrupt());
         self.0.wants_pause.get() || self.0.has_request()
     }
 
     fn process_id(&self) -> Option<u32> {
-        self.0.launcher.borrow().as_ref()?.program.get().process_id()
+        self.0.host.borrow().process_id()
     }
 
     fn breakpoint_changed(&mut self, breakpoint: &Breakpoint) {
@@ -137,7 +139,6 @@ enum Sequel {
 }
 
 struct Adapter {
-    premises: &'static Premises,
     desk: Rc<Desk>,
     debugger: Debugger,
     launch: launch::Launch,
@@ -153,22 +154,22 @@ struct Adapter {
 }
 
 impl Adapter {
-    fn new(premises: &'static Premises, requests: Receiver<io::Result<Request>>, editor: Editor) -> Self {
-        let (waiting, unanswered, launcher, wants_pause) = Default::default();
+    fn new(host: Box<dyn Host>, requests: Receiver<io::Result<Request>>, editor: Editor) -> Self {
+        let (own_code, host) = (host.own_code(), RefCell::new(host));
+        let (waiting, unanswered, wants_pause) = Default::default();
         let (first_line, first_column) = (Cell::new(1), Cell::new(1));
         let desk = Rc::new(Desk {
             editor,
             requests,
             waiting,
             unanswered,
-            launcher,
+            host,
             wants_pause,
             first_line,
             first_column,
         });
         Self {
-            premises,
-            debugger: Debugger::new(Shared(desk.clone()), Sources::default(), premises),
+            debugger: Debugger::new(Shared(desk.clone()), Sources::default(), own_code),
             desk,
             launch: Default::default(),
             breakpoints: Default::default(),

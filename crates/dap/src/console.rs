@@ -1,6 +1,6 @@
 //! Expressions for watches and hovers, and the debug console, which takes the debugger's commands too.
 
-use debug::commands::Flow;
+use debug::commands::{Debugger, Flow};
 use debug::inspect::Named;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::motion::Transcript;
 use super::variables::ValueFormat;
 use super::{Adapter, Refusal, Result, Sequel, refuse};
-use crate::debugger::Debugger;
 
 /// Either makes a line a command, even if it is a valid expression, as `next` may be.
 const COMMAND_MARKS: [&str; 2] = ["-exec ", "`"];

@@ -13,6 +13,10 @@ use std::thread;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+/// Room for a `writeMemory` of as much as one `readMemory` gives, and to spare.
+const LARGEST_MESSAGE: u64 = 32 << 20;
+const LONGEST_HEADER: u64 = 4 << 10;
+
 #[derive(Deserialize)]
 pub struct Request {
     pub seq: i64,
@@ -36,7 +40,7 @@ pub struct Editor(Arc<Mutex<Outlet>>);
 struct Outlet {
     stream: File,
     sent: u64,
-    taps: [Tap; 2],
+    taps: Vec<Tap>,
 }
 
 struct Tap {
@@ -54,7 +58,7 @@ impl Wire {
         replace(libc::STDIN_FILENO, File::open("/dev/null")?.as_fd())?;
         let taps = [Tap::new("stdout", libc::STDOUT_FILENO)?, Tap::new("stderr", libc::STDERR_FILENO)?];
         let pipes = taps.each_ref().map(|tap| tap.pipe.as_raw_fd());
-        let editor = Editor(Arc::new(Mutex::new(Outlet { stream, sent: 0, taps })));
+        let editor = Editor(Arc::new(Mutex::new(Outlet { stream, sent: 0, taps: taps.into() })));
 
         let forwarder = editor.clone();
         thread::Builder::new().name("output".into()).spawn(move || {
@@ -66,20 +70,26 @@ impl Wire {
         let (sender, requests) = mpsc::channel();
         thread::Builder::new().name("requests".into()).spawn(move || {
             let mut input = BufReader::new(input);
-            std::iter::from_fn(|| read_request(&mut input).transpose())
-                .try_for_each(|request| sender.send(request))
+            while let Some(request) = read_request(&mut input).transpose() {
+                let is_last = request.is_err();
+                if sender.send(request).is_err() || is_last {
+                    break;
+                }
+            }
         })?;
         Ok(Self { requests, editor, log })
     }
 }
 
 /// `None` at the end of the input.
-fn read_request(input: &mut impl BufRead) -> io::Result<Option<Request>> {
+pub fn read_request(input: &mut impl BufRead) -> io::Result<Option<Request>> {
     let mut length = None;
     loop {
         let mut line = String::new();
-        if input.read_line(&mut line)? == 0 {
-            return Ok(None);
+        match input.by_ref().take(LONGEST_HEADER).read_line(&mut line)? as u64 {
+            0 => return Ok(None),
+            LONGEST_HEADER => return Err(io::Error::other("a header is longer than the limit of 4 KiB")),
+            _ => {}
         }
         match line.split_once(':') {
             Some((name, value)) if name.eq_ignore_ascii_case("Content-Length") => {
@@ -90,6 +100,11 @@ fn read_request(input: &mut impl BufRead) -> io::Result<Option<Request>> {
         }
     }
     let length = length.ok_or_else(|| io::Error::other("a message has no valid Content-Length"))?;
+    if length > LARGEST_MESSAGE {
+        return Err(io::Error::other(format!(
+            "a message of {length} bytes is larger than the limit of 32 MiB"
+        )));
+    }
     let mut body = Vec::new();
     input.take(length).read_to_end(&mut body)?;
     // The next message can still be found, so this one is only refused.
@@ -139,7 +154,7 @@ impl Tap {
 
 impl Outlet {
     fn forward_output(&mut self) {
-        for body in self.taps.each_mut().map(Tap::take).into_iter().flatten() {
+        for body in Vec::from_iter(self.taps.iter_mut().filter_map(Tap::take)) {
             self.write(json!({"type": "event", "event": "output", "body": body}));
         }
     }
@@ -167,6 +182,11 @@ fn drop_nulls(value: &mut Value) {
 }
 
 impl Editor {
+    /// One that is sent only the adapter's own messages.
+    pub fn writing_to(stream: File) -> Self {
+        Self(Arc::new(Mutex::new(Outlet { stream, sent: 0, taps: Vec::new() })))
+    }
+
     fn outlet(&self) -> MutexGuard<'_, Outlet> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -178,7 +198,7 @@ impl Editor {
         outlet.write(message);
     }
 
-    pub fn respond(&self, request: &Request, outcome: Result<Value, String>) {
+    pub(crate) fn respond(&self, request: &Request, outcome: Result<Value, String>) {
         let (success, message, body) = match outcome {
             Ok(body) => (true, None, body),
             Err(message) => (false, Some(message), json!({})),
@@ -193,12 +213,12 @@ impl Editor {
         }));
     }
 
-    pub fn event(&self, name: &str, body: Value) {
+    pub(crate) fn event(&self, name: &str, body: Value) {
         self.send(json!({"type": "event", "event": name, "body": body}));
     }
 
     /// Writes in the debug console.
-    pub fn say(&self, text: &str) {
+    pub(crate) fn say(&self, text: &str) {
         if !text.is_empty() {
             self.event("output", json!({"category": "console", "output": text}));
         }

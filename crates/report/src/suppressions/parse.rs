@@ -1,9 +1,9 @@
 //! Reads a suppression file.
 
-use report::{Failure, Kind};
 use wildmatch::WildMatch;
 
 use super::{Condition, HEADER, Rule, VERSION};
+use crate::{Failure, Kind};
 
 /// The file's rules, or its first mistake and the line that it is on.
 pub(super) fn rules(text: &str) -> Result<Vec<Rule>, (usize, Failure)> {

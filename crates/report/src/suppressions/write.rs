@@ -1,9 +1,8 @@
 //! Writes the suppression file that covers a run's findings.
 
-use report::text::printable;
-use report::{Finding, Kind, Site, user_frame};
-
 use super::{HEADER, VERSION};
+use crate::text::printable;
+use crate::{Finding, Kind, Site, user_frame};
 
 pub fn rules_for(findings: &[Finding]) -> String {
     let rules = findings.iter().filter(|finding| finding.kind != Kind::Unsupported).map(rule);

@@ -1,0 +1,12 @@
+//! Offload bundles and code objects, with their metadata, relocations and line tables.
+
+#![no_main]
+
+use amdgpu::{Bundle, bundle};
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    bundle::split_section(input);
+    if let Ok(object) = Bundle::parse(input).and_then(|bundle| bundle.code_object(None)) {
+        warpglass_fuzz::amd::prepare(object);
+    }
+});

@@ -1,0 +1,48 @@
+//! Core files: opened, and looked at in every way.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+use capture::Kind;
+use warpglass_fuzz::sections::Sample;
+use warpglass_fuzz::{assert_inert, debugger, fixture};
+
+static SAMPLE: LazyLock<Sample> = LazyLock::new(|| Sample::read(&fixture("version-1.wgcore"), Kind::Core));
+
+const COMMANDS: &str = "backtrace full
+    info frame
+    info all-registers
+    print span.data[0]@4
+    x/3i $pc
+    xinfo span.data
+    lanes -block index
+    up
+    info locals
+    list
+    info line
+    disassemble /s
+    break store
+    break 22
+    info breakpoints
+    info variables
+    info functions
+    info source
+    info sources
+    info cuda devices
+    info cuda kernels
+    info cuda blocks
+    info cuda barriers
+    info cuda threads
+    info cuda warps
+    info cuda lanes
+    cuda thread 40,0,0
+    info locals";
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (file, mut debugger, mut report) = (SAMPLE.damaged(input), debugger::empty(), String::new());
+    let Ok(event) = debugger.session.open_core(&file) else { return };
+    _ = debugger.interpreter.report(&mut debugger.session, &mut report, &event);
+    assert_inert(&report);
+    COMMANDS.lines().for_each(|line| debugger::run(&mut debugger, line));
+});
