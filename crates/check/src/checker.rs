@@ -45,8 +45,8 @@ impl Checker {
     }
 
     #[must_use]
-    pub fn with_herald(self, herald: Option<Herald>) -> Checker {
-        Checker { herald, ..self }
+    pub fn with_herald(self, herald: Herald) -> Checker {
+        Checker { herald: Some(herald), ..self }
     }
 }
 
@@ -67,7 +67,8 @@ impl Observer for Checker {
         if running.launch.filtered_out {
             return None;
         }
-        let findings = Arc::new(Findings::new(self.reporter.clone(), self.herald));
+        let herald = self.herald.map(|herald| (herald, running.launch.clone()));
+        let findings = Arc::new(Findings::new(self.reporter.clone(), herald));
         Some(Arc::new(LaunchCheck {
             checks: self.checks.clone(),
             sample: self.selector.sample(running.launch.grid.volume()),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use machine::Launch;
@@ -15,10 +16,10 @@ use crate::site;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where findings go. It is called on any thread.
-pub type Reporter = std::sync::Arc<dyn Fn(Finding) + Send + Sync>;
+pub type Reporter = Arc<dyn Fn(Finding) + Send + Sync>;
 
 /// Hears of each mistake of a launch as soon as it is known, with the [`Rank::time`] at which it was made.
-pub type Herald = fn(&Finding, u64);
+pub type Herald = fn(&Finding, &Launch, u64);
 
 /// Which of a mistake's repeats is described: the lowest, so that it does not depend on the schedule.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +38,7 @@ impl From<&At<'_>> for Rank {
 
 pub struct Findings {
     reporter: Reporter,
-    herald: Option<Herald>,
+    herald: Option<(Herald, Arc<Launch>)>,
     state: Mutex<State>,
 }
 
@@ -49,7 +50,7 @@ struct State {
 }
 
 impl Findings {
-    pub fn new(reporter: Reporter, herald: Option<Herald>) -> Findings {
+    pub fn new(reporter: Reporter, herald: Option<(Herald, Arc<Launch>)>) -> Findings {
         Findings {
             reporter,
             herald,
@@ -70,8 +71,8 @@ impl Findings {
             Some((_, finding)) => finding.count += count,
             None => {
                 let finding = Finding { count, ..describe() };
-                if let Some(herald) = self.herald {
-                    herald(&finding, rank.time);
+                if let Some((herald, launch)) = &self.herald {
+                    herald(&finding, launch, rank.time);
                     // The debugger shows it first.
                     *since = Instant::now();
                 }

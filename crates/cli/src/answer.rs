@@ -56,15 +56,19 @@ impl Answer {
         self.line(line);
     }
 
-    /// A reader that stops early, as `head` does, is no failure.
     fn finish(mut self) -> Result<(), Failure> {
-        match self.error.take().or_else(|| self.out.flush().err()) {
-            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
-                format!("cannot write to standard output: {error}"),
-                "send it somewhere that has room",
-            )),
-            _ => Ok(()),
-        }
+        judge_output(self.error.take().or_else(|| self.out.flush().err()))
+    }
+}
+
+/// What an error of standard output means. A reader that stops early, as `head` does, is no failure.
+pub fn judge_output(error: Option<io::Error>) -> Result<(), Failure> {
+    match error {
+        Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::new(
+            format!("cannot write to standard output: {error}"),
+            "send it somewhere that has room",
+        )),
+        _ => Ok(()),
     }
 }
 

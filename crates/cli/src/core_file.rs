@@ -10,6 +10,7 @@ use report::{Failure, Results};
 use tempfile::TempDir;
 
 use crate::result_file::cannot_write;
+use crate::session::warden;
 use crate::terminal::Terminal;
 
 pub struct CoreFile<'a> {
@@ -36,7 +37,10 @@ impl<'a> CoreFile<'a> {
                 .prefix(".warpglass-")
                 .tempdir_in(folder.ok_or(io::ErrorKind::InvalidFilename)?)
         };
-        Ok(Self { path, folder: create().map_err(|error| cannot_write("--core", path, &error))? })
+        let core = Self { path, folder: create().map_err(|error| cannot_write("--core", path, &error))? };
+        let (staged, folder, path) = (core.staged(), core.folder.path().to_owned(), path.to_owned());
+        warden::before_sudden_end(move || _ = (fs::rename(staged, path), fs::remove_dir_all(folder)));
+        Ok(core)
     }
 
     /// Where the program writes it.
@@ -51,7 +55,7 @@ impl<'a> CoreFile<'a> {
             fs::rename(self.staged(), self.path)
                 .map_err(|error| cannot_write("--core", self.path, &error))?;
             terminal.remark(&format!("saved a core file, which `warpglass debug {name}` opens"));
-        } else if results.has_program_errors() {
+        } else if results.has_program_errors() && !results.reached_unsupported() {
             terminal.remark(&format!("{name} was not written: no kernel was stopped at what was found"));
         }
         Ok(())

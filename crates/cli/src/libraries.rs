@@ -3,12 +3,11 @@
 use std::ffi::{CString, OsStr, OsString};
 use std::fs::{self, DirBuilder};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, iter};
+use std::{env, io, iter};
 
 use report::Failure;
 use trace::shim::Shim;
@@ -36,7 +35,10 @@ impl Libraries {
     /// Extracts whatever is not already in the first usable cache.
     pub fn extract() -> Result<Self, Failure> {
         let mut refusals = Vec::new();
-        for cache in caches() {
+        // One that has become read-only may hold the libraries, but takes no shims and no client's kernels.
+        let mut caches = Vec::from_iter(caches());
+        caches.sort_by_key(|cache| is_read_only(cache));
+        for cache in caches {
             match extract_into(&cache) {
                 Ok(folder) => {
                     return Ok(Self {
@@ -50,7 +52,7 @@ impl Libraries {
         }
         Err(Failure::new(
             format!("there is nowhere to put Warpglass's libraries ({})", refusals.join("; ")),
-            "set XDG_CACHE_HOME to a writable folder with no space or colon in its path",
+            "set XDG_CACHE_HOME to a writable folder, on a disk with room, with no space or colon in its path",
         ))
     }
 
@@ -158,13 +160,21 @@ fn extract_into(cache: &Path) -> io::Result<PathBuf> {
 /// Each file appears by rename, so that runs side by side never see part of one.
 fn write_if_missing(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     let path = folder.join(name);
-    if !path.metadata().is_ok_and(|about| about.len() == bytes.len() as u64) {
-        fs::create_dir_all(path.parent().unwrap_or(folder))?;
-        let mut partial = tempfile::NamedTempFile::new_in(folder)?;
-        partial.write_all(bytes)?;
-        partial.persist(path)?;
+    let is_there = || path.metadata().is_ok_and(|about| about.len() == bytes.len() as u64);
+    if is_there() {
+        return Ok(());
     }
-    Ok(())
+    fs::create_dir_all(path.parent().unwrap_or(folder))?;
+    // Of many first runs at once, one writes. Where folders cannot be locked they all do, which only takes more room.
+    let lock = fs::File::open(folder)?;
+    _ = lock.lock();
+    if is_there() { Ok(()) } else { linux::whole_file::replace(&path, bytes) }
+}
+
+fn is_read_only(folder: &Path) -> bool {
+    // SAFETY: the path is a C string.
+    let may_write = |path: CString| unsafe { libc::access(path.as_ptr(), libc::W_OK) } == 0;
+    folder.exists() && !CString::new(folder.as_os_str().as_bytes()).is_ok_and(may_write)
 }
 
 /// Links `libcuda.so` to `libcuda.so.1`. Of several versions, the first keeps the name.

@@ -36,6 +36,8 @@ use options::{Command, Options};
 use report::suppressions;
 
 fn main() -> ExitCode {
+    // A file that outgrows the limit on sizes is then an error to report.
+    session::signals::disregard(libc::SIGXFSZ);
     ExitCode::from(match Options::of(&options::arguments()).command {
         Command::Tool(tool) => run::run(&tool),
         Command::LaunchCapture { file } => module::replay_in_this_process(&file),

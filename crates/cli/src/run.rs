@@ -16,8 +16,9 @@ use crate::exit::{self, Fatal};
 use crate::libraries::Libraries;
 use crate::options::{self, CheckOptions, LAUNCH_CAPTURE, LAUNCH_MODULE, RunOptions, Tool};
 use crate::profile;
-use crate::result_file::ResultFile;
-use crate::session::{self, Ending, Session};
+use crate::result_file::{Drafts, ResultFile};
+use crate::session::warden::{self, Interrupts};
+use crate::session::{self, Ending, Inbox, Session};
 use crate::source::Detail;
 use crate::suppressions::Suppressions;
 use crate::target::{self, Target};
@@ -72,10 +73,9 @@ impl Job {
 
 fn run_job(tool: &Tool, job: &Job) -> u8 {
     let options = tool.run_options();
-    let sources = target::sources(options);
-    let mut terminal = Terminal::new(sources.clone());
+    let mut terminal = Terminal::new(target::sources(options));
     let mut results = Results::default();
-    let mut files = ResultFile::all(tool, &sources);
+    let mut files = ResultFile::all(tool);
     let outcome = load_baseline(tool, &mut files).and_then(|baseline| {
         let suppressions = prepare(tool, &mut terminal, &mut files)?;
         if let Tool::Debug { debug, .. } = tool {
@@ -100,10 +100,11 @@ fn run_job(tool: &Tool, job: &Job) -> u8 {
 
     let differs =
         results.comparison().inspect(|found| terminal.comparison(found)).is_some_and(Comparison::differs);
+    let has_lost_output = !unwritten.is_empty() || terminal.has_lost_its_log();
 
     if (results.has_program_errors() || differs || results.has_regressions()) && options.error_exitcode != 0 {
         options.error_exitcode
-    } else if !unwritten.is_empty() || (results.reached_unsupported() && !results.has_program_errors()) {
+    } else if has_lost_output || (results.reached_unsupported() && !results.has_program_errors()) {
         exit::COULD_NOT_DO_THE_JOB
     } else {
         own_code
@@ -156,6 +157,7 @@ fn execute(
     let driver =
         if interposes { shims::interpose(&mut libraries, tool.driver(), options.target())? } else { None };
     let session = Session::create(&libraries)?;
+    warden::post(session.folder(), Interrupts::None).map_err(session::broken)?;
     let mut command = command_for(tool, job, session.folder(), &libraries)?;
     libraries.inject_into(&mut command, Detail::Lines);
     let trace = tool.trace_options().map(|options| Trace::begin(options, &session)).transpose()?;
@@ -170,14 +172,16 @@ fn execute(
         capture: staging.as_ref().map(Staging::capturing),
         ..tool.settings(session.folder())
     };
+    let mut inbox = Inbox::new(&session, suppressions);
+    inbox.keep_drafts(Drafts::of(tool));
     let running = session
-        .start(command, &settings, suppressions)
+        .start(command, &settings, inbox)
         .map_err(|error| target::not_started(options.target(), &error))?;
     let ending = running.supervise(terminal, results).map_err(session::broken)?;
     staging.into_iter().for_each(|staging| staging.conclude(terminal, results));
-    core.map(|core| core.conclude(terminal, results)).transpose()?;
+    let core = core.map(|core| core.conclude(terminal, results)).transpose();
     let code = conclude(tool, ending, terminal, results);
-    trace.map(|trace| trace.end(&session, terminal)).transpose()?;
+    trace.map(|trace| trace.end(&session, terminal)).transpose().and(core)?;
     let code = code?;
     replacements::check_used(&settings.replacements, results)?;
     Ok(code)

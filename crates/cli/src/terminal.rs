@@ -1,6 +1,7 @@
 //! The text that a person reads: reports, and a progress line that they push aside.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
 use anstream::{AutoStream, ColorChoice};
 use report::profile::{Changes, Profile};
@@ -17,6 +18,9 @@ pub struct Terminal {
     renderer: TextRenderer,
     /// Where reports go. The progress line is always on standard error.
     sink: Box<dyn Write>,
+    /// The file of `--log-file`, for as long as that is the sink.
+    log: Option<PathBuf>,
+    has_lost_its_log: bool,
     sanitizer: Option<SanitizerStyle>,
     level: PrintLevel,
     findings_left: u64,
@@ -34,6 +38,8 @@ impl Terminal {
         Self {
             renderer: TextRenderer::new(sources, colour),
             sink: Box::new(io::stderr()),
+            log: None,
+            has_lost_its_log: false,
             sanitizer: None,
             level: PrintLevel::Warn,
             findings_left: u64::MAX,
@@ -56,6 +62,7 @@ impl Terminal {
                 // That is where scripts look for compute-sanitizer's text.
                 None => Box::new(io::stdout()),
             };
+            self.log = output.log_file.clone();
             self.renderer.drop_colour();
         }
         (self.level, self.findings_left) = (output.print_level, output.print_limit());
@@ -80,6 +87,10 @@ impl Terminal {
             None if results.failure.is_some() => {}
             None => self.remark(&text::summary(results)),
         }
+    }
+
+    pub fn has_lost_its_log(&self) -> bool {
+        self.has_lost_its_log
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -165,8 +176,14 @@ impl Terminal {
 
     fn write(&mut self, text: &str) {
         self.clear_progress();
-        // With the stream closed, the exit code and the JSON file still tell.
-        let _ = self.sink.write_all(text.as_bytes());
+        // With a standard stream closed, the exit code and the JSON file still tell.
+        if let Err(error) = self.sink.write_all(text.as_bytes())
+            && let Some(log) = self.log.take()
+        {
+            (self.sink, self.has_lost_its_log) = (Box::new(io::stderr()), true);
+            self.failure(&cannot_write("--log-file", &log, &error));
+            self.write(text);
+        }
     }
 }
 

@@ -21,7 +21,6 @@ pub mod occupancy;
 pub mod printf;
 mod schedule;
 mod shuffle;
-mod threads;
 pub mod transfer;
 
 pub use barrier::{Arrival, Tally};
@@ -36,4 +35,3 @@ pub use launch::{Dim3, HostStack, Launch, Running};
 pub use memory::{Address, Allocation, Memory};
 pub use schedule::{Config, LaunchStatus, Machine, Task, Work};
 pub use shuffle::Shuffle;
-pub use threads::{claim_thread, is_own_thread, with_signals_blocked};

@@ -37,11 +37,15 @@ pub struct Folder {
 impl Folder {
     /// Makes a new folder under `out`, which is named for the calling process.
     pub fn create(out: &Path, program: &str) -> io::Result<Self> {
-        let process = std::process::id();
         let plain =
             |letter: char| if letter.is_alphanumeric() || "+-_.".contains(letter) { letter } else { '_' };
         let name: String = program.trim_start_matches('.').chars().take(50).map(plain).collect();
-        let path = create_unique(out, &format!("{name}-{process}"))?;
+        let path = create_unique(out, &format!("{name}-{}", std::process::id()))?;
+        Self::begin(path.clone(), program).inspect_err(|_| _ = fs::remove_dir_all(path))
+    }
+
+    fn begin(path: PathBuf, program: &str) -> io::Result<Self> {
+        let process = std::process::id();
         let mut folder = Self {
             calls: Sheet::create(&path, &CALLS)?,
             log: Sheet::create(&path, &LOG)?,

@@ -4,9 +4,11 @@
 use std::ffi::c_void;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use linux::signals::without_write_signals;
 use memmap2::{Advice, MmapMut, MmapOptions};
 
 /// Room is made in multiples of this.
@@ -34,7 +36,7 @@ impl Growth {
         let mut padding = vec![IoSlice::new(&SPACES); self.size / STEP];
         padding.push(IoSlice::new(self.ending.as_bytes()));
         file.seek(SeekFrom::Start(self.end as u64))?;
-        write_all(&file, &mut padding)?;
+        without_write_signals(|| write_all(&file, &mut padding).inspect_err(|_| self.undo(&file)))?;
         let mut options = MmapOptions::new();
         options.offset((self.end - self.overlap) as u64).len(self.overlap + self.size);
         // SAFETY: the file is this process's own, and `tidy` does not shorten it while it is locked.
@@ -42,6 +44,13 @@ impl Growth {
         // Without the second, each page faults when it is first written. Older kernels lack it.
         _ = [Advice::DontFork, Advice::PopulateWrite].map(|advice| window.advise(advice));
         Ok(window)
+    }
+
+    /// Puts back the ending, over which part of the padding has been written.
+    fn undo(&self, file: &File) {
+        let ending = if self.end == 0 { "" } else { self.ending };
+        _ = file.set_len((self.end + ending.len()) as u64);
+        _ = file.write_all_at(ending.as_bytes(), self.end as u64);
     }
 
     /// Starts a thread that makes the room, and unmaps a window that is `spent`.
@@ -93,18 +102,14 @@ impl Ahead {
 /// `std::thread` takes the loader's lock, which a thread that waits to write a call may hold.
 fn start_helper(job: Arc<Mutex<Job>>) {
     let job = Arc::into_raw(job);
-    // SAFETY: the sets are plain data, and this thread's mask is restored. The count passes to the new thread if
-    // there is one, which starts with every signal blocked because the program's handlers expect its own threads.
-    unsafe {
-        let (mut all, mut before, mut thread) = (std::mem::zeroed(), std::mem::zeroed(), 0);
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+    // SAFETY: the count passes to the new thread, if there is one.
+    linux::signals::with_all_blocked(|| unsafe {
+        let mut thread = 0;
         match libc::pthread_create(&mut thread, std::ptr::null(), help, job.cast_mut().cast()) {
             0 => _ = libc::pthread_detach(thread),
             _ => drop(Arc::from_raw(job)),
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-    }
+    });
 }
 
 extern "C" fn help(job: *mut c_void) -> *mut c_void {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicU64};
 
 use report::Frame;
 use report::protocol::SharedPage;
@@ -25,8 +25,6 @@ pub fn now() -> u64 {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Opened(PathBuf),
-    /// A process could not write its trace, for this reason.
-    Broken(String),
     /// The first time that a function gave a certain error in a process.
     Failed {
         folder: PathBuf,
@@ -44,7 +42,8 @@ impl Event {
     pub fn post(&self, session: &Path) -> io::Result<()> {
         let mut line = serde_json::to_vec(self)?;
         line.push(b'\n');
-        File::options().append(true).create(true).open(session.join(EVENTS))?.write_all(&line)
+        let mut file = File::options().append(true).create(true).open(session.join(EVENTS))?;
+        linux::signals::without_write_signals(|| file.write_all(&line))
     }
 
     /// In the order in which they were posted.
@@ -58,6 +57,8 @@ impl Event {
 pub struct Tally {
     pub calls: AtomicU64,
     pub failures: AtomicU64,
+    /// The system's number for an error that has kept a process from writing. A full disk cannot keep it from here.
+    write_error: AtomicI32,
     /// Each thread uses the one that its identifier gives, so a thread may hide another's.
     threads: [Progress; THREADS],
 }
@@ -77,6 +78,14 @@ pub struct Progress {
 }
 
 impl Tally {
+    pub fn note_write_error(&self, error: &io::Error) {
+        self.write_error.store(error.raw_os_error().unwrap_or(libc::EIO), Relaxed);
+    }
+
+    pub fn write_error(&self) -> Option<io::Error> {
+        Some(self.write_error.load(Relaxed)).filter(|&number| number != 0).map(io::Error::from_raw_os_error)
+    }
+
     pub fn begin(&self, thread: u32, function: &str) -> &Progress {
         let progress = &self.threads[thread as usize % THREADS];
         progress.function.iter().zip(function.bytes()).for_each(|(place, byte)| place.store(byte, Relaxed));

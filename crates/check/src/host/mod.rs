@@ -138,6 +138,15 @@ pub fn bad_mark(address: u64, error: &MarkError) -> Finding {
     }
 }
 
+/// A kernel or a copy has touched registered memory that the program has given back to the system.
+pub fn unmapped(region: &Region) -> Finding {
+    let message = format!("the GPU uses {} after the program freed or unmapped it", named(region));
+    let finding = Finding::error(Kind::UseAfterFree, message)
+        .with_note("a GPU goes on using the old pages, which the program no longer sees")
+        .with_remedy("wait for the work, call cudaHostUnregister, and only then free the memory");
+    about(region, finding)
+}
+
 /// The host has touched a device address. For one in a live allocation, the problem is an overrun of that one.
 pub fn crash(address: u64, problem: &Problem) -> Finding {
     let finding = |what: String| {

@@ -13,7 +13,7 @@ use report::text::{Sources, TextRenderer};
 
 use super::launcher::Launcher;
 use super::program::Program;
-use super::warden::{self, Interrupts};
+use crate::session::warden::{self, Interrupts};
 use super::{Premises, cannot_start, sentences};
 use crate::exit::{self, Fatal};
 use crate::options::{Command, Options, Tool};
@@ -52,7 +52,7 @@ impl Host for Programs {
         let (tool, job) = tool(configuration)?;
         let sources = crate::target::sources(tool.run_options());
         let Tool::Debug { debug, .. } = &tool else { unreachable!("the arguments are those of `debug`") };
-        let has_files = tool.run_options().core.is_some() || !ResultFile::all(&tool, &sources).is_empty();
+        let has_files = tool.run_options().core.is_some() || !ResultFile::all(&tool).is_empty();
         if debug.gdb || debug.batch || !debug.script.is_empty() || has_files {
             let why =
                 "--gdb, --batch, -ex, -x and files of results are for `warpglass debug`, not for editors.";

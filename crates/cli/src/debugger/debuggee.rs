@@ -12,7 +12,7 @@ use debug::target::{
 use report::protocol::Settings;
 use report::text::Sources;
 
-use super::program::Program;
+use super::program::{Program, State};
 
 const ONWARD: Motion =
     Motion::Begin { direction: Direction::Forward, goal: Goal::Continue, focus: None, frame: 0 };
@@ -89,7 +89,8 @@ impl Debuggee {
         if let Err(error) =
             debug::core::write_with(self, stop, &path, &mut symboliser, &Sources::beside(Path::new(".")))
         {
-            self.program.get().terminal.remark(&format!("cannot write the core file: {error}"));
+            let State { terminal, results, .. } = &mut *self.program.get();
+            results.add(error.into()).into_iter().for_each(|finding| terminal.finding(finding));
         }
     }
 

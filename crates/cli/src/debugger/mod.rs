@@ -9,7 +9,6 @@ mod launcher;
 mod program;
 mod prompt;
 mod recipe;
-mod warden;
 
 use std::io;
 use std::os::unix::net::UnixListener;
@@ -20,13 +19,14 @@ use report::text::Sources;
 use report::{Failure, Results};
 
 use self::program::Program;
-use self::warden::Interrupts;
 use crate::core_file::CoreFile;
 use crate::exit::Fatal;
 use crate::libraries::Libraries;
 use crate::options::{DebugOptions, Tool};
+use crate::result_file::Drafts;
 use crate::run::{self, Job};
 use crate::session;
+use crate::session::warden::{self, Interrupts};
 use crate::suppressions::Suppressions;
 use crate::terminal::Terminal;
 
@@ -45,6 +45,7 @@ pub fn execute(
     let core = run.core.as_ref().map(|path| CoreFile::prepare(path, run.target())).transpose()?;
     let program =
         Program::new(premises, suppressions, std::mem::replace(terminal, Terminal::new(Sources::default())));
+    program.get().keep_drafts(Drafts::of(tool));
     program.get().core = core.as_ref().map(CoreFile::staged);
     let front_end = if options.gdb { gdb::debug } else { prompt::debug };
     let code = front_end(tool, options, job, &program);

@@ -6,7 +6,6 @@ use std::cell::{RefCell, RefMut};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::rc::Rc;
@@ -15,9 +14,10 @@ use std::time::Duration;
 use debug::remote;
 use report::{Finding, Results};
 
-use super::{Premises, warden};
+use super::Premises;
 use crate::exit;
-use crate::session::Inbox;
+use crate::result_file::Drafts;
+use crate::session::{Inbox, processes};
 use crate::suppressions::Suppressions;
 use crate::terminal::Terminal;
 
@@ -72,21 +72,18 @@ impl Program {
 
 impl State {
     pub fn start(&mut self, mut command: Command) -> io::Result<()> {
-        // SAFETY: the closure makes only a system call, as it must after a fork.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                Ok(())
-            });
-        }
-        (self.child, self.status, self.code) = (Some(command.spawn()?), None, None);
+        (self.child, self.status, self.code) = (Some(processes::spawn(&mut command)?), None, None);
         Ok(())
+    }
+
+    pub fn keep_drafts(&mut self, drafts: Drafts) {
+        self.inbox.keep_drafts(drafts);
     }
 
     /// Ends all of the program's processes that are still alive.
     pub fn kill(&mut self) {
         self.results.interrupted |= self.child.is_some() && self.status.is_none();
-        warden::end_descendants();
+        processes::end_descendants();
         self.child = None;
         self.attend();
         self.show_findings();
@@ -95,8 +92,7 @@ impl State {
 
     pub fn interrupt_child(&self) {
         if let Some(child) = self.child.as_ref().filter(|_| self.status.is_none()) {
-            // SAFETY: `kill` touches no memory.
-            unsafe { libc::kill(child.id().cast_signed(), libc::SIGINT) };
+            processes::signal(child.id().cast_signed(), libc::SIGINT);
         }
     }
 
@@ -161,7 +157,9 @@ impl State {
         let Some(process) = peer(&stream).filter(|_| !has_ended(&stream)) else { return };
         let obstacle = if !self.has_lost_gpu() {
             "another process's is being debugged"
-        } else if self.is_under_gdb && warden::status_field(process, "TracerPid").is_none_or(|id| id == "0") {
+        } else if self.is_under_gdb
+            && processes::status_field(process, "TracerPid").is_none_or(|id| id == "0")
+        {
             "gdb does not follow it; see `set follow-fork-mode`"
         } else {
             (self.debugged, self.arrival) = (stream.try_clone().ok(), Some(stream));

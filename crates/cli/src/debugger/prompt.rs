@@ -38,7 +38,7 @@ pub fn debug(tool: &Tool, options: &DebugOptions, job: &Job, program: &Program) 
     let is_interactive = !options.batch && io::stdin().is_terminal();
     let mut prompt = Prompt {
         debugger: Rc::new(RefCell::new(debugger)),
-        screen: Screen { asks: is_interactive, is_closed: false },
+        screen: Screen { asks: is_interactive, error: None },
         has_failed: false,
     };
     if let Job::Core = job {
@@ -49,6 +49,7 @@ pub fn debug(tool: &Tool, options: &DebugOptions, job: &Job, program: &Program) 
         flow = prompt.converse(is_interactive, !options.check.output.quiet);
     }
     prompt.debugger.borrow_mut().session.kill();
+    crate::answer::judge_output(prompt.screen.error.take())?;
     Ok(match (flow, program.get().code) {
         (Flow::Quit(Some(code)), _) | (_, Some(code)) => code,
         _ if options.batch && prompt.has_failed => LAST_COMMAND_FAILED,
@@ -106,7 +107,7 @@ impl Prompt {
         self.has_failed = outcome.is_err();
         match outcome.inspect_err(|error| self.screen.write(&format!("{error}\n"))) {
             // Nobody would see what came next.
-            _ if self.screen.is_closed => Flow::Quit(None),
+            _ if self.screen.error.is_some() => Flow::Quit(None),
             outcome => outcome.unwrap_or(Flow::Continue),
         }
     }
@@ -154,7 +155,8 @@ impl Prompt {
 /// Standard output.
 struct Screen {
     asks: bool,
-    is_closed: bool,
+    /// Why it takes no more.
+    error: Option<io::Error>,
 }
 
 impl Screen {
@@ -174,7 +176,9 @@ impl Console for Screen {
     fn write(&mut self, text: &str) {
         // The program writes to the same stream, so nothing may wait in a buffer.
         let mut output = io::stdout();
-        self.is_closed |= output.write_all(text.as_bytes()).and_then(|()| output.flush()).is_err();
+        if let Err(error) = output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+            self.error = Some(error);
+        }
     }
 
     fn confirm(&mut self, question: &str) -> bool {

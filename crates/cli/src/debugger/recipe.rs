@@ -8,7 +8,7 @@ use std::process::Command;
 
 use report::protocol::Settings;
 
-use super::{Premises, warden};
+use super::Premises;
 use crate::exit::Fatal;
 use crate::options::Tool;
 use crate::run::{self, Job};
@@ -70,7 +70,7 @@ impl Recipe {
         unsafe {
             command.pre_exec(|| {
                 libc::signal(libc::SIGINT, libc::SIG_IGN);
-                warden::block(&[libc::SIGINT]);
+                linux::signals::block(&linux::signals::set_of([libc::SIGINT]));
                 Ok(())
             });
         }

@@ -1,9 +1,7 @@
 //! Writes each image to a file, named as a trace names them.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::{fs, io};
 
 use report::Failure;
 use report::inventory::ImageKind;
@@ -71,10 +69,7 @@ fn without_padding(text: &[u8]) -> &[u8] {
 /// A file that is already there is kept: the user may have edited it.
 fn write_new(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut partial =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    partial.write_all(bytes)?;
-    match partial.persist_noclobber(path).map_err(|error| error.error) {
+    match linux::whole_file::create_new(path, bytes) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         Err(_) if !path.is_file() || fs::read(path)? != bytes => {
             Err(io::Error::other("a different file is there"))

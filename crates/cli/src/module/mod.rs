@@ -119,7 +119,8 @@ fn write_outputs(launch: &LaunchOptions, buffers: &[Uploaded]) -> Result<(), Fai
     for (number, path) in &launch.save {
         let contents =
             of(*number).map(|uploaded| uploaded.buffer.download()).collect::<Result<Vec<_>, _>>()?;
-        std::fs::write(path, contents.concat()).map_err(|error| failed(&path.display(), error))?;
+        crate::result_file::replace(path, &contents.concat())
+            .map_err(|error| failed(&path.display(), error))?;
     }
     for Uploaded { element, buffer, .. } in launch.print.iter().flat_map(|&number| of(number)) {
         let values: Vec<String> =

@@ -2,13 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use debug::host_frames::Symboliser;
+use report::numbers::thousands;
 use report::protocol::{Message, Reply};
-use report::{Detail, Failure, Finding, LaunchStatus, Results};
+use report::{Detail, Failure, Finding, Kind, LaunchStatus, Results};
 
 use super::Session;
+use super::glimpses::Glimpses;
+use crate::result_file::Drafts;
 use crate::suppressions::Suppressions;
 use crate::terminal::Terminal;
 
@@ -21,9 +25,11 @@ pub struct Inbox<'a> {
     suppressions: &'a Suppressions,
     symboliser: Symboliser,
     failure: Option<Failure>,
+    glimpses: Glimpses,
+    drafts: Drafts,
     /// Under a debugger, the places among the results of the new findings that a stop may yet show.
     held: Option<Vec<usize>>,
-    pub(super) interrupt: Option<Interrupt>,
+    pub(super) interrupt: Interrupt,
     /// The longest launch of each process that has a long one, and when it was last heard of.
     long_launches: HashMap<u32, (Instant, LaunchStatus)>,
 }
@@ -43,8 +49,18 @@ impl AsFd for Inbox<'_> {
 
 impl<'a> Inbox<'a> {
     pub fn new(session: &'a Session, suppressions: &'a Suppressions) -> Self {
-        let (symboliser, long_launches) = (session.symboliser(), HashMap::new());
-        Self { session, suppressions, symboliser, failure: None, held: None, interrupt: None, long_launches }
+        let (failure, glimpses, drafts, held, interrupt, long_launches) = Default::default();
+        let symboliser = session.symboliser();
+        Self { session, suppressions, symboliser, failure, glimpses, drafts, held, interrupt, long_launches }
+    }
+
+    /// Makes it save findings as they come.
+    pub fn keep_drafts(&mut self, drafts: Drafts) {
+        self.drafts = drafts;
+    }
+
+    pub fn has_unsaved_findings(&self) -> bool {
+        self.drafts.are_stale()
     }
 
     /// Makes it keep findings back until [`Inbox::show_held`], since a message can overtake the stop for its finding.
@@ -66,6 +82,25 @@ impl<'a> Inbox<'a> {
         (results.launches, results.unchecked) = (board.launches(), board.unchecked());
     }
 
+    /// Takes in what the processes could not say, now that all have ended.
+    pub fn conclude(&mut self, terminal: &mut Terminal, results: &mut Results) {
+        if let Some(outbox) = self.session.outbox {
+            outbox.messages().into_iter().for_each(|message| _ = self.handle(message, terminal, results));
+            results.interrupted |= outbox.has_overflowed();
+        }
+        self.glimpses.take().into_iter().for_each(|glimpse| self.record(glimpse, terminal, results));
+        self.count_launches(results);
+        let unfinished = self.session.board.unfinished_launches.load(Relaxed);
+        // Ctrl-C and an exit that gives up on a launch have said so already.
+        let is_known =
+            results.interrupted || results.findings().iter().any(|finding| finding.kind == Kind::Hang);
+        if unfinished > 0 && !is_known {
+            terminal
+                .remark(&format!("the program ended before {} of its launches did", thousands(unfinished)));
+        }
+        results.interrupted |= unfinished > 0;
+    }
+
     /// Records a finding that is shown in another way, so that its message is not. Says whether it is unsuppressed.
     pub fn anticipate(&mut self, mut finding: Finding, results: &mut Results) -> bool {
         finding.stacks_mut().for_each(|frames| self.symboliser.resolve(frames));
@@ -73,6 +108,8 @@ impl<'a> Inbox<'a> {
         if is_wanted {
             let position = results.anticipate(finding);
             self.held.iter_mut().for_each(|held| held.retain(|&each| each != position));
+            self.drafts.note_finding();
+            self.save_drafts(results);
         }
         is_wanted
     }
@@ -84,21 +121,36 @@ impl<'a> Inbox<'a> {
             let _ = stream.set_read_timeout(Some(MESSAGE_PATIENCE));
             let _ = Message::receive(&stream, |message| self.handle(message, terminal, results));
         }
+        self.save_drafts(results);
+    }
+
+    fn record(&mut self, mut finding: Finding, terminal: &mut Terminal, results: &mut Results) {
+        self.glimpses.supersede(&finding);
+        finding.stacks_mut().for_each(|frames| self.symboliser.resolve(frames));
+        if self.suppressions.covers(&finding) {
+            results.suppress(&finding);
+        } else if results.add(finding).is_some() {
+            self.drafts.note_finding();
+            self.save_drafts(results);
+            let position = results.findings().len() - 1;
+            match &mut self.held {
+                Some(held) => held.push(position),
+                None => terminal.finding(&results.findings()[position]),
+            }
+        }
+    }
+
+    fn save_drafts(&mut self, results: &mut Results) {
+        if self.drafts.are_due() {
+            self.count_launches(results);
+            self.drafts.save(results);
+        }
     }
 
     fn handle(&mut self, message: Message, terminal: &mut Terminal, results: &mut Results) -> Reply {
         match message {
-            Message::Finding(mut finding) => {
-                finding.stacks_mut().for_each(|frames| self.symboliser.resolve(frames));
-                if self.suppressions.covers(&finding) {
-                    results.suppress(&finding);
-                } else if let Some(new) = results.add(*finding) {
-                    match &mut self.held {
-                        Some(held) => held.push(results.findings().len() - 1),
-                        None => terminal.finding(new),
-                    }
-                }
-            }
+            Message::Finding(finding) => self.record(*finding, terminal, results),
+            Message::Glimpse(glimpse) => self.glimpses.keep(*glimpse),
             Message::Profile { process, record } => results.records.add(process, *record),
             Message::Failure(failure) => self.failure = Some(failure),
             Message::Symbolise(mut frames) => {
@@ -125,7 +177,7 @@ impl<'a> Inbox<'a> {
             }
             Message::Status { process, detail: Detail::Positions, launches } => {
                 // A process may answer both the request and its own SIGINT.
-                let interrupt = self.interrupt.get_or_insert_default();
+                let interrupt = &mut self.interrupt;
                 if interrupt.answered_by.insert(process) {
                     interrupt.found_a_launch |= !launches.is_empty();
                     results.interrupted |= interrupt.found_a_launch;

@@ -1,8 +1,12 @@
 //! Starts a program, and listens to all of its processes until it ends.
 
+mod glimpses;
 mod inbox;
-mod signals;
+pub mod processes;
+pub mod signals;
+mod stragglers;
 mod supervisor;
+pub mod warden;
 
 use std::fs::Permissions;
 use std::io;
@@ -13,7 +17,7 @@ use std::process::Command;
 
 use debug::host_frames::Symboliser;
 use report::Failure;
-use report::protocol::{self, Board, Settings, SharedPage};
+use report::protocol::{self, Board, Outbox, Settings, SharedPage};
 use tempfile::TempDir;
 
 pub use inbox::Inbox;
@@ -21,13 +25,14 @@ pub use supervisor::{Ending, Running};
 
 use self::signals::Signals;
 use crate::libraries::Libraries;
-use crate::suppressions::Suppressions;
 
 /// The private folder through which a program's processes reach this one.
 pub struct Session {
     folder: TempDir,
     listener: UnixListener,
     pub board: &'static Board,
+    /// A run can do without one.
+    outbox: Option<&'static Outbox>,
     /// The files and folders whose frames are left out of host call chains.
     pub own_code: Vec<PathBuf>,
 }
@@ -41,7 +46,7 @@ impl Session {
             .map_err(|error| {
                 Failure::new(
                     format!("cannot make a temporary folder: {error}"),
-                    "set TMPDIR to a writable folder",
+                    "set TMPDIR to a writable folder on a disk with room",
                 )
             })
     }
@@ -53,8 +58,9 @@ impl Session {
         let listener = UnixListener::bind(protocol::socket_path(folder.path()))?;
         listener.set_nonblocking(true)?;
         let board = Board::create(folder.path())?;
+        let outbox = Outbox::create(folder.path()).ok();
         let own_code = std::env::current_exe().into_iter().chain([libraries.folder().to_owned()]).collect();
-        Ok(Self { folder, listener, board, own_code })
+        Ok(Self { folder, listener, board, outbox, own_code })
     }
 
     pub fn folder(&self) -> &Path {
@@ -65,21 +71,22 @@ impl Session {
         Symboliser::new(self.own_code.clone())
     }
 
+    /// The [warden] must have been posted.
     pub fn start<'a>(
         &'a self,
         mut command: Command,
         settings: &Settings,
-        suppressions: &'a Suppressions,
+        inbox: Inbox<'a>,
     ) -> io::Result<Running<'a>> {
-        let signals = Signals::intercept(&mut command)?;
-        let child = command.env(Settings::VARIABLE, settings.encode()?).spawn()?;
-        Ok(Running::new(self, suppressions, child, signals))
+        let signals = Signals::intercept()?;
+        let child = processes::spawn(command.env(Settings::VARIABLE, settings.encode()?))?;
+        Ok(Running::new(self, inbox, child.id().cast_signed(), signals))
     }
 }
 
 pub fn broken(error: io::Error) -> Failure {
     Failure::new(
         format!("lost contact with the program: {error}"),
-        "check the limits on open files and memory",
+        "check the limits on open files, processes and memory",
     )
 }

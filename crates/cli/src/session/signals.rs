@@ -1,74 +1,73 @@
-//! Receives, as readable events, the signals that are meant for the program or tell of its end.
+//! The signals that are meant for the program or tell of its end, as events that can be read.
 
-use std::io;
-use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use libc::c_int;
 
-const INTERCEPTED: [c_int; 8] = [
-    libc::SIGALRM,
-    libc::SIGCHLD,
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGTERM,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-];
-
-pub struct Signals(OwnedFd);
+use super::warden;
 
 #[derive(Clone, Copy)]
 pub struct Signal {
     pub number: c_int,
     /// The terminal's keys signal the whole process group, so the program already has these.
-    reached_the_program: bool,
+    pub is_key: bool,
 }
 
+impl Signal {
+    /// It is safe in a handler.
+    pub fn send(self, mut to: impl Write) {
+        _ = to.write(&[self.number as u8, self.is_key.into()]);
+    }
+
+    pub fn receive(mut from: impl Read) -> Option<Self> {
+        let mut bytes = [0; 2];
+        from.read_exact(&mut bytes).ok()?;
+        Some(Self { number: bytes[0].into(), is_key: bytes[1] != 0 })
+    }
+
+    /// Whether it is a way of asking the command to stop.
+    pub fn asks_to_end(self) -> bool {
+        matches!(self.number, libc::SIGHUP | libc::SIGINT | libc::SIGKILL | libc::SIGQUIT | libc::SIGTERM)
+    }
+}
+
+pub struct Signals(UnixStream);
+
+/// Whether a SIGCHLD is waiting to be taken.
+static CHILD_IS_NOTED: AtomicBool = AtomicBool::new(false);
+
 impl Signals {
-    /// Blocks the signals here, but not in `command`. That is also set to die if this process does.
-    pub fn intercept(command: &mut Command) -> io::Result<Self> {
-        let (mut set, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: each set is initialised by the first call that it is given to.
-        let (descriptor, before) = unsafe {
-            libc::sigemptyset(set.as_mut_ptr());
-            for signal in INTERCEPTED {
-                libc::sigaddset(set.as_mut_ptr(), signal);
+    /// Takes over the signals that the [warden] passes on, and SIGCHLD, for the rest of this process's life.
+    pub fn intercept() -> io::Result<Self> {
+        static SENDER: OnceLock<UnixStream> = OnceLock::new();
+        extern "C" fn note_child(number: c_int) {
+            // SAFETY: the location is the calling thread's own, which the interrupted code may be about to read.
+            let errno = unsafe { &mut *libc::__errno_location() };
+            let before = *errno;
+            // One is enough, and a flood of them would leave no room for other signals.
+            if let Some(sender) = SENDER.get().filter(|_| !CHILD_IS_NOTED.swap(true, SeqCst)) {
+                Signal { number, is_key: false }.send(sender);
             }
-            // If SIGCHLD were inherited as ignored, the kernel would discard the program's status.
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-            libc::sigprocmask(libc::SIG_BLOCK, set.as_ptr(), before.as_mut_ptr());
-            (libc::signalfd(-1, set.as_ptr(), libc::SFD_CLOEXEC | libc::SFD_NONBLOCK), before.assume_init())
-        };
-        if descriptor < 0 {
-            return Err(io::Error::last_os_error());
+            *errno = before;
         }
-        // SAFETY: the closure makes only system calls, as it must after a fork. The descriptor is new.
-        unsafe {
-            command.pre_exec(move || {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                libc::sigprocmask(libc::SIG_SETMASK, &before, ptr::null_mut());
-                Ok(())
-            });
-            Ok(Self(OwnedFd::from_raw_fd(descriptor)))
-        }
+        let (sender, receiver) = UnixStream::pair()?;
+        [&sender, &receiver].into_iter().try_for_each(|end| end.set_nonblocking(true))?;
+        warden::relay_signals(sender.try_clone()?);
+        SENDER.get_or_init(|| sender);
+        handle(libc::SIGCHLD, note_child);
+        linux::signals::unblock(&linux::signals::set_of([libc::SIGCHLD]));
+        Ok(Self(receiver))
     }
 
     /// The next signal that is waiting, if any.
     pub fn take(&self) -> Option<Signal> {
-        let mut info = MaybeUninit::<libc::signalfd_siginfo>::uninit();
-        // SAFETY: a successful read of a signalfd fills one whole record.
-        let info = unsafe {
-            let length = libc::read(self.0.as_raw_fd(), info.as_mut_ptr().cast(), size_of_val(&info));
-            (length > 0).then(|| info.assume_init())?
-        };
-        let number = info.ssi_signo.cast_signed();
-        let is_key = matches!(number, libc::SIGINT | libc::SIGQUIT) && info.ssi_code == libc::SI_KERNEL;
-        Some(Signal { number, reached_the_program: is_key })
+        Signal::receive(&self.0)
+            .inspect(|signal| _ = CHILD_IS_NOTED.fetch_and(signal.number != libc::SIGCHLD, SeqCst))
     }
 }
 
@@ -78,12 +77,25 @@ impl AsFd for Signals {
     }
 }
 
-impl Signal {
-    /// Passes the signal on to a child that has not been waited for.
-    pub fn forward_to(self, child: &Child) {
-        if !self.reached_the_program {
-            // SAFETY: `kill` touches no memory.
-            unsafe { libc::kill(child.id().cast_signed(), self.number) };
-        }
+pub fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: a zeroed record is valid, and the call only fills it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// `handler` must do only what is safe in one.
+pub(super) fn handle(signal: c_int, handler: extern "C" fn(c_int)) {
+    // SAFETY: the handler has the signature that the call expects.
+    unsafe { libc::signal(signal, handler as usize) };
+}
+
+/// Makes a signal do nothing here. Unlike ignoring it, that is not passed on to the programs that are started.
+pub fn disregard(signal: c_int) {
+    extern "C" fn do_nothing(_signal: c_int) {}
+    if !is_ignored(signal) {
+        handle(signal, do_nothing);
     }
 }

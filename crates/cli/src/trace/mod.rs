@@ -43,7 +43,6 @@ impl Trace {
     pub fn end(self, session: &Session, terminal: &mut Terminal) -> Result<(), Failure> {
         let mut symboliser = session.symboliser();
         let mut events = Event::all(session.folder());
-        let mut failure = None;
         for event in &mut events {
             match event {
                 Event::Opened(folder) => {
@@ -55,12 +54,11 @@ impl Trace {
                     *folder = self.as_given(folder);
                     symboliser.resolve(frames);
                 }
-                Event::Broken(reason) => failure = Some(cannot_write(&self.out, reason)),
                 Event::ModuleSaved { .. } => {}
             }
         }
         terminal.summary(&summary::lines(&events, self.tally, &self.out, self.settings.sync));
-        failure.map_or(Ok(()), Err)
+        self.tally.write_error().map_or(Ok(()), |error| Err(cannot_write(&self.out, &error)))
     }
 
     fn as_given(&self, folder: &Path) -> PathBuf {
@@ -76,7 +74,7 @@ fn usable_folder(out: &Path) -> io::Result<PathBuf> {
     Ok(absolute)
 }
 
-fn cannot_write(out: &Path, reason: &dyn std::fmt::Display) -> Failure {
+fn cannot_write(out: &Path, reason: &io::Error) -> Failure {
     Failure::new(
         format!("cannot write the trace in {}: {reason}", out.display()),
         "give --out a folder that you can write, on a disk with room; --errors-only and --function write less",

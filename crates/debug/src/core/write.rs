@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use capture::Kind;
 use capture::container::Writer;
-use report::Frame;
 use report::text::Sources;
+use report::{Finding, Frame};
 
 use super::{PIECE, SOURCES, SUMMARY, SavedBlock, SavedLaunch, Summary};
 use crate::host_frames::Symboliser;
@@ -23,6 +23,22 @@ pub enum Error {
     Target(#[from] target::Error),
 }
 
+impl From<Error> for Finding {
+    /// The staged file's name means nothing to the user, so it is left out.
+    fn from(error: Error) -> Self {
+        let cause = match &error {
+            Error::File(capture::Error { problem: capture::Problem::Unwritable(cause), .. }) => {
+                cause.to_string()
+            }
+            _ => error.to_string(),
+        };
+        Finding::unsupported(
+            format!("the core file could not be written: {cause}"),
+            "give --core a file on a disk with room",
+        )
+    }
+}
+
 /// Writes a core file from inside the program, unless another of its processes has.
 pub fn write(target: &mut dyn Target, stop: &Stop, path: &Path) -> Result<(), Error> {
     if path.exists() {
@@ -35,13 +51,8 @@ pub fn write(target: &mut dyn Target, stop: &Stop, path: &Path) -> Result<(), Er
 
 /// The folder of the library that this code is in, which holds its facades too.
 fn own_folder() -> Option<PathBuf> {
-    let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
-    let here = own_folder as *const () as u64;
-    maps.lines().find_map(|line| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        range.contains(&here).then(|| Some(Path::new(&line[line.find('/')?..]).parent()?.to_owned()))?
-    })
+    let library = linux::memory::file_mapped_at(own_folder as *const () as u64)?;
+    Some(Path::new(&library).parent()?.to_owned())
 }
 
 /// Writes a core file, with host lines from `symboliser` and the text of files from `sources`.

@@ -103,13 +103,8 @@ unsafe extern "C" {
     fn __clear_cache(start: usize, end: usize);
 }
 
-pub(super) fn page_of(address: usize) -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    address - address % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize
-}
-
 pub(super) unsafe fn protect(start: usize, end: usize, protection: libc::c_int) -> io::Result<()> {
-    let first_page = page_of(start);
+    let first_page = linux::memory::page_of(start);
     // SAFETY: the caller vouches for the range and for its new protection.
     let result = unsafe { libc::mprotect(first_page as *mut _, end - first_page, protection) };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }

@@ -5,12 +5,13 @@
 
 use std::io;
 
+use linux::memory::page_of;
 use object::elf::{PF_W, PF_X, PT_GNU_RELRO, PT_LOAD, Sym64};
 use object::read::elf::ProgramHeader;
 use object::{NativeEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget};
 
 use super::image::Elf;
-use super::jump::{page_of, protect};
+use super::jump::protect;
 use crate::compilers;
 
 /// An object that is mapped as its file says, and in which nothing runs yet.

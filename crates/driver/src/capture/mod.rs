@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use capture::launch::{Launch, LaunchError, MemoryKind, Outcome};
 use capture::{Recording, Scope, Source, UNREACHED_BYTES};
+use linux::signals::without_write_signals;
 use machine::memory::Kind;
 use report::Finding;
 use report::protocol::{Capturing, Message};
@@ -81,8 +82,8 @@ impl Pending {
         let path = settings.staging.join(format!("{}-{}", std::process::id(), launch.number));
         let scope =
             if settings.all_memory { Scope::Everything } else { Scope::Reachable { spare: UNREACHED_BYTES } };
-        let recording =
-            Recording::begin(&path, launch, modules, scope, source).map_err(report_unwritten).ok()?;
+        let recording = without_write_signals(|| Recording::begin(&path, launch, modules, scope, source));
+        let recording = recording.map_err(report_unwritten).ok()?;
         Some(Self { recording, path, settings })
     }
 
@@ -91,7 +92,7 @@ impl Pending {
         if self.settings.on_error && outcome.as_ref().is_none_or(|outcome| outcome.error.is_none()) {
             return;
         }
-        match self.recording.finish(outcome.as_ref(), source) {
+        match without_write_signals(|| self.recording.finish(outcome.as_ref(), source)) {
             Ok(()) => _ = launcher::send(&Message::Captured(self.path)),
             Err(error) => report_unwritten(error),
         }

@@ -144,7 +144,7 @@ struct Held {
 impl Source for Held {
     fn holds(&self, allocation: &stored::Allocation) -> bool {
         let held = &self.allocations[&allocation.address];
-        self.memory.find(held.base).is_some_and(|live| live.id == held.id)
+        self.memory.find(held.base).is_some_and(|live| live.id == held.id) && !crate::watch::is_unmapped(held)
     }
 
     fn read(&self, allocation: &stored::Allocation, offset: u64, into: &mut [u8]) -> io::Result<()> {

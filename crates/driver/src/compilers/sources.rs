@@ -6,7 +6,7 @@ use std::ffi::{CStr, CString, OsStr};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io, process};
+use std::{env, fs, io};
 
 use report::protocol::CLIENT_CACHE_VARIABLE;
 
@@ -34,9 +34,7 @@ fn save(sources: &Path, name: &Path, text: &[u8]) -> io::Result<PathBuf> {
     let path = folder.join(file_name(name));
     if !path.is_file() {
         fs::create_dir_all(&folder)?;
-        let partial = folder.join(format!(".{}-{:?}", process::id(), std::thread::current().id()));
-        fs::write(&partial, text)?;
-        fs::rename(partial, &path)?;
+        linux::whole_file::replace(&path, text)?;
     }
     Ok(path)
 }

@@ -70,11 +70,12 @@ fn note(names: &RwLock<BTreeMap<u64, Name>>, binary: Handle<Binary>, host: u64, 
 /// The model that runs the most of the registered code. Python's packages have no say: they come with PTX for the
 /// newest GPU alone, and the program's own kernels are yet to be compiled.
 pub fn default_model(platform: Platform) -> &'static Model {
-    let mut packages = crate::launcher::mapped_files();
-    packages
-        .retain(|(_, file)| ["/site-packages/", "/dist-packages/"].iter().any(|part| file.contains(part)));
+    let is_package =
+        |file: &str| ["/site-packages/", "/dist-packages/"].iter().any(|part| file.contains(part));
+    let mut packages = linux::memory::mappings().unwrap_or_default();
+    packages.retain(|mapping| mapping.file.as_deref().is_some_and(is_package));
     let mut binaries = BINARIES.all();
-    let is_packaged = |wrapper| packages.iter().any(|(range, _)| range.contains(&wrapper));
+    let is_packaged = |wrapper| packages.iter().any(|mapping| mapping.range.contains(&wrapper));
     binaries.retain(|binary| !(platform.is_cuda() && is_packaged(binary.wrapper as u64)));
     let images: Vec<_> = binaries.iter().filter_map(|binary| binary.image().ok()).collect();
     Model::best(platform, |model| images.iter().filter(|image| image.runs_on(model)).count())

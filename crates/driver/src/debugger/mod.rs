@@ -63,7 +63,7 @@ pub fn found_in_kernel(finding: &Finding, time: u64) {
 
 /// Hears of every finding that is reported. The program's own thread waits there.
 pub fn found(finding: &Finding) {
-    if inbox().is_some_and(|inbox| inbox.found(finding)) && !machine::is_own_thread() {
+    if inbox().is_some_and(|inbox| inbox.found(finding)) && !linux::threads::is_own() {
         wait_while_stopped();
     }
 }

@@ -1,18 +1,15 @@
 //! The threads through which the debugger, and gdb beside it, reach this process.
 
+use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::{io, ptr, thread};
 
 use debug::Target;
 use debug::remote::{self, Parting};
 use debug::target::{Direction, Goal, Motion, Reason, Traps};
 
 use crate::launcher;
-
-/// Conditions are parsed and evaluated on the service thread, recursively.
-const STACK_SIZE: usize = 8 << 20;
 
 /// The descriptor of the connection to the debugger, or -1.
 static CONNECTION: AtomicI32 = AtomicI32::new(-1);
@@ -34,13 +31,11 @@ pub fn start(mut target: Box<dyn Target + Send>) {
 }
 
 fn spawn(name: &str, body: impl FnOnce() + Send + 'static) {
-    let thread = thread::Builder::new().name(name.into()).stack_size(STACK_SIZE);
-    if let Err(error) = machine::with_signals_blocked(|| {
-        thread.spawn(|| {
-            machine::claim_thread();
-            body();
-        })
-    }) {
+    let claimed = || {
+        linux::threads::claim();
+        body();
+    };
+    if let Err(error) = linux::threads::spawn(name, claimed) {
         launcher::print_plainly(&format!("cannot start a thread for the debugger: {error}"));
         end_process();
     }
@@ -77,7 +72,7 @@ fn run_freely(target: &mut dyn Target) {
         if let Some(Err(error)) =
             core.take_if(|_| is_mistake).map(|path| debug::core::write(target, &stop, path))
         {
-            launcher::print_plainly(&format!("cannot write the core file: {error}"));
+            launcher::report_without_stopping(error.into());
         }
     }
 }
@@ -108,13 +103,7 @@ fn halt_on_request(when_listening: impl FnOnce()) {
 
 /// gdb sees Ctrl-C only when a running thread takes it, and during a `gpu` command the program's own are frozen.
 fn accept_interrupts() {
-    // SAFETY: the set is plain data, and only this thread's mask changes.
-    unsafe {
-        let mut interrupt = std::mem::zeroed();
-        libc::sigemptyset(&mut interrupt);
-        libc::sigaddset(&mut interrupt, libc::SIGINT);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &interrupt, ptr::null_mut());
-    }
+    linux::signals::unblock(&linux::signals::set_of([libc::SIGINT]));
 }
 
 /// gdb's extension keeps a breakpoint here.

@@ -76,13 +76,9 @@ impl Gpu {
         if allocation.kind != Kind::Managed || size == 0 || size > allocation.size - offset {
             return Err(Error::InvalidValue);
         }
-        Ok((allocation.id, address / page_size()..(address + size).div_ceil(page_size())))
+        let page = linux::memory::page_size() as u64;
+        Ok((allocation.id, address / page..(address + size).div_ceil(page)))
     }
-}
-
-pub(super) fn page_size() -> u64 {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
 }
 
 #[cfg(test)]

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use machine::{Config, Machine};
+use machine::{Config, Launch, Machine};
 use report::{Detail, Finding, Kind, Platform, Site};
 
-use super::{Device, Error, Gpu, Model, Result, output};
+use super::{Device, Error, Gpu, Model, Result, last_thread, output};
 use crate::{debugger, launcher};
 
 /// How long exit waits for work in which no block finishes.
@@ -85,7 +85,9 @@ impl Gpu {
                 return Err(Error::NoDevice);
             }
             let machine = Machine::new(machine_config()).map_err(|_| Error::OutOfMemory)?;
+            launcher::board().inspect(|board| machine.count_unfinished_launches(&board.unfinished_launches));
             launcher::on_status_request(status);
+            last_thread::end_process_with_it();
             crate::watch::explain_crashes();
             // SAFETY: both handlers are functions of this library, which is never unloaded.
             unsafe {
@@ -125,11 +127,17 @@ fn machine_config() -> Config {
             .clone()
             .map(|checks| {
                 let checker = check::Checker::new(checks, launcher::selector(), Arc::new(launcher::report));
-                let herald = supervision.map(|_| debugger::found_in_kernel as _);
-                Arc::new(checker.with_herald(herald)) as _
+                Arc::new(checker.with_herald(found_in_kernel)) as _
             })
             .or_else(crate::capture::observer),
         on_fault: Box::new(|fault| launcher::report(check::explain(fault))),
+    }
+}
+
+fn found_in_kernel(finding: &Finding, launch: &Launch, time: u64) {
+    debugger::found_in_kernel(finding, time);
+    if !launcher::settings().debug {
+        launcher::report_glimpse(finding, launch);
     }
 }
 

@@ -98,6 +98,7 @@ impl Context {
         // SAFETY: the range is mapped, and the API obliges the program to keep it so while it is registered.
         let registered = unsafe { memory.register(pointer, size, read_only, self.device.index(), origin) };
         let allocation = registered.map_err(|_| Error::AlreadyRegistered)?;
+        crate::watch::note_registration(&allocation);
         self.gpu.adopt(allocation, Owner::Context(Arc::clone(self)), flags);
         Ok(())
     }
@@ -234,21 +235,14 @@ fn charge(kind: Kind, size: u64) -> u64 {
 
 /// Whether the host's own pages allow what a kernel could do to the range, which would otherwise crash the process.
 fn host_may_access(address: u64, size: u64, writes: bool) -> bool {
-    let (Some(end), Ok(maps)) = (address.checked_add(size), std::fs::read("/proc/self/maps")) else {
+    let (Some(end), Ok(mappings)) = (address.checked_add(size), linux::memory::mappings()) else {
         return false;
     };
-    let allowed = |line: &str| {
-        let (range, rights) = line.split_once(' ')?;
-        let [start, end] =
-            <[&str; 2]>::from(range.split_once('-')?).map(|bound| u64::from_str_radix(bound, 16).ok());
-        rights.starts_with(if writes { "rw" } else { "r" }).then_some(start?..end?)
-    };
-    // The lines are in address order, so each can only carry on from the last.
-    let maps = String::from_utf8_lossy(&maps);
-    maps.lines()
-        .filter_map(allowed)
-        .fold(address, |reached, range| if range.contains(&reached) { range.end } else { reached })
-        >= end
+    // They are in address order, so each can only carry on from the last.
+    mappings.into_iter().filter(|mapping| mapping.is_readable && (mapping.is_writable || !writes)).fold(
+        address,
+        |reached, mapping| if mapping.range.contains(&reached) { mapping.range.end } else { reached },
+    ) >= end
 }
 
 #[cfg(test)]

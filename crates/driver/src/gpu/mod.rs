@@ -15,6 +15,7 @@ mod function;
 pub mod graph;
 mod handle;
 mod image;
+mod last_thread;
 mod lifetime;
 mod mapping;
 mod memory;

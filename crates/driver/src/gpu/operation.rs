@@ -61,6 +61,7 @@ impl Operation {
         overlapped: Vec<Task>,
     ) -> Result<Task> {
         let gpu = context.gpu;
+        crate::watch::guard_registrations();
         // Starting early came with clusters. An older device ignores the request, and its code has no wait.
         let overlaps = !overlapped.is_empty() && context.device.model.has_clusters();
         let effect = if overlaps { Effect::Overlap(overlapped) } else { self.effect() };

@@ -90,8 +90,7 @@ mod tests {
 
     #[test]
     fn reading_stops_at_a_page_that_would_fault() {
-        // SAFETY: `sysconf` has no preconditions.
-        let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let size = linux::memory::page_size();
         let mut pages = memmap2::MmapMut::map_anon(2 * size).unwrap();
         pages[size - 7..size].copy_from_slice(b"end\0abc");
         // SAFETY: the second page is part of the mapping, and is not used again.

@@ -8,18 +8,21 @@ mod service;
 mod stack;
 mod unwind;
 
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
 
 use check::select::Selector;
 use machine::Launch;
+use parking_lot::Mutex;
 use report::profile::Record;
-use report::protocol::{Board, Message, Reply, Settings, SharedPage, Unchecked};
+use report::protocol::{Board, Message, Outbox, Reply, Settings, SharedPage, Unchecked};
 use report::{Finding, Frame};
 
 pub(crate) use describe::{opaque_parameter, parameter};
 pub use service::{on_status_request, retire_progress};
-pub use stack::{HostStack, executable, locate, mapped_files, resolve_objects};
+pub use stack::{HostStack, executable, locate, resolve_objects};
 
 pub fn settings() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
@@ -36,8 +39,15 @@ pub(crate) fn board() -> Option<&'static Board> {
     *BOARD.get_or_init(|| Board::open(settings().session.as_deref()?).ok())
 }
 
+fn outbox() -> Option<&'static Outbox> {
+    static OUTBOX: OnceLock<Option<&'static Outbox>> = OnceLock::new();
+    *OUTBOX.get_or_init(|| Outbox::open(settings().session.as_deref()?).ok())
+}
+
 /// Records that the program has made a GPU call.
 pub fn gpu_used() {
+    // By the time that it is needed, it can no longer be opened.
+    outbox();
     if let Some(board) = board() {
         board.note_gpu_use();
     }
@@ -72,15 +82,40 @@ pub fn count_launch(kernel: &str, blocks: u64) -> bool {
 
 /// Hands a finding to the command, and returns once that has shown it.
 pub fn report(finding: Finding) {
-    let mut finding = finding.on(crate::gpu::Gpu::platform());
+    let finding = finding.on(crate::gpu::Gpu::platform());
     crate::debugger::found(&finding);
+    report_without_stopping(finding);
+}
+
+/// The same for a finding at which no debugger should stop.
+pub fn report_without_stopping(finding: Finding) {
+    let finding = made_portable(finding);
+    let plain = plain_line(&finding);
+    let message = Message::Finding(finding);
+    if !send(&message) {
+        outbox().into_iter().for_each(|outbox| outbox.leave(&message));
+        print_plainly(&plain);
+    }
+}
+
+/// Tells the command at once of a mistake that a running launch will report later, if the process lives that long.
+pub fn report_glimpse(finding: &Finding, launch: &Launch) {
+    static TOLD: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+    let places = Vec::from_iter(finding.sites.iter().map(|site| (&site.frames, &site.instruction)));
+    let mistake =
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((finding.kind, launch.kernel.name(), places));
+    if TOLD.lock().insert(mistake) {
+        let finding = check::in_launch(finding.clone(), launch).on(crate::gpu::Gpu::platform());
+        send(&Message::Glimpse(made_portable(finding)));
+    }
+}
+
+/// Adds what only this process knows.
+fn made_portable(mut finding: Finding) -> Box<Finding> {
     finding.stacks_mut().for_each(stack::resolve_objects);
     crate::attach::attribute_to_vendor(&mut finding);
     crate::replay::qualify(&mut finding);
-    let plain = plain_line(&finding);
-    if !send(&Message::Finding(Box::new(finding))) {
-        print_plainly(&plain);
-    }
+    Box::new(finding)
 }
 
 /// Hands the command a part of the profile.
@@ -119,5 +154,5 @@ fn plain_line(finding: &Finding) -> String {
 pub(crate) fn print_plainly(text: &str) {
     let line = format!("warpglass: {}\n", text.replace(char::is_control, " "));
     // With standard error closed there is nobody left to tell.
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    _ = linux::signals::without_write_signals(|| std::io::stderr().write_all(line.as_bytes()));
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, PoisonError};
-use std::{process, ptr, thread};
+use std::{process, ptr};
 
 use report::protocol::{Board, Message, Requests};
 use report::{Detail, LaunchStatus};
@@ -38,8 +38,7 @@ pub(super) fn ensure_started(board: &'static Board) {
         return;
     }
     let seen = board.requests();
-    let spawn = || thread::Builder::new().name("warpglass-status".into()).spawn(move || serve(board, seen));
-    if machine::with_signals_blocked(spawn).is_ok() {
+    if linux::threads::spawn("warpglass-status", move || serve(board, seen)).is_ok() {
         catch_interrupt();
     }
 }

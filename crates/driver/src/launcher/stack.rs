@@ -1,7 +1,6 @@
 //! Host call chains, kept as raw return addresses until a finding needs them.
 
 use std::ffi::{CStr, OsStr, c_int, c_void};
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -98,20 +97,9 @@ pub fn executable() -> Option<PathBuf> {
     // SAFETY: `getauxval` has no preconditions.
     let [loader, headers] = [libc::AT_BASE, libc::AT_PHDR].map(|entry| unsafe { libc::getauxval(entry) });
     // After `ld.so PROGRAM` the kernel takes the loader for the executable.
-    if loader == 0 { file_mapped_at(headers) } else { std::env::current_exe().ok() }
-}
-
-fn file_mapped_at(address: u64) -> Option<PathBuf> {
-    mapped_files().into_iter().find(|(range, _)| range.contains(&address)).map(|(_, file)| file.into())
-}
-
-/// Each range of addresses that a file lies behind, with its path.
-pub fn mapped_files() -> Vec<(Range<u64>, String)> {
-    let mapping = |line: &str| {
-        let (start, end) = line.split(' ').next()?.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        Some((range, line[line.find('/')?..].to_owned()))
-    };
-    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
-    String::from_utf8_lossy(&maps).lines().filter_map(mapping).collect()
+    if loader == 0 {
+        linux::memory::file_mapped_at(headers).map(PathBuf::from)
+    } else {
+        std::fs::read_link(linux::own_proc_file("exe")).ok()
+    }
 }

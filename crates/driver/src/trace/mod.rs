@@ -186,7 +186,7 @@ fn with_log<T>(action: impl FnOnce(&mut Log) -> io::Result<T>) -> Option<T> {
         action(log).map(Some)
     };
     act().unwrap_or_else(|error: io::Error| {
-        post(&Event::Broken(error.to_string()));
+        note_write_error(&error);
         *state = State::Broken;
         None
     })
@@ -204,9 +204,14 @@ fn tally() -> Option<&'static Tally> {
     })
 }
 
-/// A process that outlives the command has nobody to tell.
 fn post(event: &Event) {
-    _ = launcher::settings().session.as_deref().map(|session| event.post(session));
+    if let Some(Err(error)) = launcher::settings().session.as_deref().map(|session| event.post(session)) {
+        note_write_error(&error);
+    }
+}
+
+fn note_write_error(error: &io::Error) {
+    tally().into_iter().for_each(|tally| tally.note_write_error(error));
 }
 
 fn thread() -> u32 {

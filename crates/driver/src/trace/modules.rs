@@ -1,7 +1,7 @@
 //! Saves loaded code as `module_NNNN_NN` files: the load's number, and the piece's place in it.
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use ptx::syntax::{Module, SyntaxError};
 
@@ -41,10 +41,8 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn write(&self, extension: &str, contents: &[u8]) -> io::Result<()> {
-        fs::write(
-            self.folder.join(format!("module_{:04}_{:02}.{extension}", self.code, self.piece)),
-            contents,
-        )
+        let name = format!("module_{:04}_{:02}.{extension}", self.code, self.piece);
+        linux::whole_file::replace(&self.folder.join(name), contents)
     }
 
     fn note(&mut self, text: &str) -> io::Result<()> {

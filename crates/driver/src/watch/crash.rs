@@ -30,6 +30,9 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
     static REPORTED: AtomicBool = AtomicBool::new(false);
     // SAFETY: the kernel passes a valid description of the signal.
     let (is_fault, address) = unsafe { ((*info).si_code > 0, (*info).si_addr().addr() as u64) };
+    if is_fault && super::unmapped::recover(address) {
+        return;
+    }
     if let Ok(gpu) = Gpu::running()
         && is_fault
         && gpu.machine.memory().is_device_address(Address(address))

@@ -3,6 +3,7 @@
 mod crash;
 mod leak;
 mod marks;
+mod unmapped;
 
 use machine::Address;
 use machine::fault::{Object, Problem};
@@ -10,6 +11,7 @@ use report::{Finding, Site};
 
 pub use crash::explain_crashes;
 pub use leak::report_leaks;
+pub use unmapped::{guard_registrations, is_unmapped, note_registration};
 
 use crate::gpu::Gpu;
 use crate::launcher::{self, HostStack};

@@ -6,12 +6,14 @@
 use std::fs;
 
 use libc::pid_t;
+use linux::memory::Mapping;
 use parking_lot::Mutex;
 
 use crate::{Address, Task};
 
 /// The names of Warpglass's threads that never run the program's code, as the kernel cuts them short.
-const OWN_THREADS: [&str; 4] = ["warpglass-gpu", "warpglass-statu", "warpglass-debug", "warpglass-halt"];
+const OWN_THREADS: [&str; 5] =
+    ["warpglass-gpu", "warpglass-statu", "warpglass-debug", "warpglass-halt", "warpglass-exit"];
 
 /// The threads that wait for a task with no timeout. They are known even where the system hides its threads' calls.
 static WAITERS: Mutex<Vec<(pid_t, Task)>> = Mutex::new(Vec::new());
@@ -72,15 +74,10 @@ fn sleeps_for_good(call: &str, threads: &[pid_t]) -> bool {
 
 /// Whether another process may be able to write any of these host addresses.
 pub(crate) fn shares_any(addresses: &[Address]) -> bool {
-    let holds_one = |mapping: &str| {
-        let mut fields = mapping.split_whitespace();
-        let (start, end) = fields.next()?.split_once('-')?;
-        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-        Some(fields.next()?.ends_with('s') && addresses.iter().any(|address| range.contains(&address.0)))
+    let holds_one = |mapping: &Mapping| {
+        mapping.is_shared && addresses.iter().any(|address| mapping.range.contains(&address.0))
     };
-    !addresses.is_empty()
-        && fs::read_to_string("/proc/self/maps")
-            .map_or(true, |maps| maps.lines().any(|mapping| holds_one(mapping) != Some(false)))
+    !addresses.is_empty() && linux::memory::mappings().map_or(true, |all| all.iter().any(holds_one))
 }
 
 #[cfg(test)]

@@ -159,9 +159,5 @@ fn pointer(address: usize) -> *mut u8 {
 
 /// Whether the host process has anything mapped at `address`.
 pub(super) fn is_mapped(address: u64) -> bool {
-    // SAFETY: `sysconf` only reads a constant.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    let mut resident = 0;
-    // SAFETY: `mincore` does not touch the page, and writes one byte for it.
-    unsafe { libc::mincore(pointer(address as usize / page * page).cast(), 1, &mut resident) == 0 }
+    linux::memory::is_mapped(address as usize..(address as usize).saturating_add(1))
 }

@@ -8,8 +8,8 @@ mod task;
 mod worker;
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, RwLock};
@@ -65,6 +65,7 @@ struct Shared {
     searching: AtomicUsize,
     unfinished: AtomicUsize,
     launches: AtomicU64,
+    unfinished_launches: OnceLock<&'static AtomicU64>,
     /// Wakes workers, and threads that run host functions.
     job_ready: Condvar,
     call_ready: Condvar,
@@ -115,12 +116,19 @@ impl Machine {
             searching: AtomicUsize::new(0),
             unfinished: AtomicUsize::new(0),
             launches: AtomicU64::new(0),
+            unfinished_launches: OnceLock::new(),
             job_ready: Condvar::new(),
             call_ready: Condvar::new(),
             progress: Condvar::new(),
             reporting: Mutex::new(()),
             touching_memory: RwLock::new(()),
         })))
+    }
+
+    /// Keeps a count of the launches that are submitted and unfinished, in a place that may outlast the process.
+    /// It must be asked before the first.
+    pub fn count_unfinished_launches(&self, count: &'static AtomicU64) {
+        self.0.unfinished_launches.get_or_init(|| count);
     }
 
     pub fn memory(&self) -> &Arc<Memory> {

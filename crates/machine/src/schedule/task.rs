@@ -1,7 +1,7 @@
 //! Work, and the dependencies that order it.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,8 @@ struct Node {
     /// Emptied at the finish, since it may hold memory.
     effect: Mutex<Effect>,
     notes: Notes,
+    /// The count of unfinished launches, if this is one of them.
+    counted_in: Option<&'static AtomicU64>,
 }
 
 struct Links {
@@ -121,6 +123,8 @@ impl Shared {
         effect: Effect,
         after: &[&Task],
     ) -> Task {
+        let counted_in = self.unfinished_launches.get().copied().filter(|_| matches!(work, Work::Launch(_)));
+        counted_in.inspect(|count| _ = count.fetch_add(1, Ordering::Relaxed));
         let task = Task(Arc::new(Node {
             domain: domain.clone(),
             blockers: AtomicUsize::new(1),
@@ -129,6 +133,7 @@ impl Shared {
             wake: Condvar::new(),
             effect: Mutex::new(effect),
             notes: Notes::default(),
+            counted_in,
         }));
         self.tell(&task, TaskEvent::Submitted { after });
         self.unfinished.fetch_add(1, Ordering::Relaxed);
@@ -157,6 +162,7 @@ impl Shared {
         let mut finishing = smallvec::SmallVec::<[Task; 2]>::from_iter([task]);
         while let Some(task) = finishing.pop() {
             self.tell(&task, TaskEvent::Finishing);
+            task.0.counted_in.inspect(|count| _ = count.fetch_sub(1, Ordering::Relaxed));
             drop(std::mem::take(&mut *task.0.effect.lock()));
             let successors = {
                 let mut links = task.0.links.lock();

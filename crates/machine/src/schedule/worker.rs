@@ -51,11 +51,9 @@ impl Shared {
         self.call_ready.notify_one();
     }
 
-    /// Starts a thread that takes none of the program's signals, whose handlers expect the program's own threads.
     fn spawn(self: &Arc<Self>, name: &str, body: fn(&Arc<Shared>)) {
         let shared = self.clone();
-        let thread = std::thread::Builder::new().name(name.into()).stack_size(8 << 20);
-        let started = crate::with_signals_blocked(|| thread.spawn(move || body(&shared)));
+        let started = linux::threads::spawn(name, move || body(&shared));
         started.expect("the system refused to start a thread for the virtual GPU");
     }
 
@@ -73,7 +71,7 @@ impl Shared {
     }
 
     fn work(self: &Arc<Self>) {
-        crate::claim_thread();
+        linux::threads::claim();
         lanes::simd::reset_float_environment();
         let mut translations = Translations::default();
         self.searching.fetch_add(1, Relaxed);

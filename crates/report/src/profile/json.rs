@@ -1,6 +1,8 @@
 //! The `--json` file of a profile. See docs/profile.md for its fields.
 
 use std::collections::HashMap;
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -13,7 +15,7 @@ pub(super) const FORMAT_VERSION: u32 = 1;
 
 impl Results {
     /// The findings' document, with the launches themselves in place of their number. Each has a line to itself.
-    pub fn to_profile_json(&self) -> String {
+    pub fn write_profile_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let profile = &self.profile;
         let mut head = object(self.document());
         head.remove("launches");
@@ -24,18 +26,18 @@ impl Results {
         })));
         head.extend(self.changes.as_ref().map(|changes| ("baseline".into(), json!(changes))));
 
-        let mut text = format!("{{{}", members(head));
+        write!(out, "{{{}", members(head))?;
         let mut bodies = HashMap::new();
         let launches = profile.launches.iter().map(|launch| {
             let body = || members(profile.details(profile.code_of(launch), &launch.counts));
             let body = bodies.entry(Arc::as_ptr(&launch.counts)).or_insert_with(body);
             format!("{{{},{body}}}", members(profile.heading(launch)))
         });
-        append_list(&mut text, "launches", launches);
-        append_list(&mut text, "kernels", profile.kernels().iter().map(|kernel| profile.kernel(kernel)));
-        append_list(&mut text, "graphs", profile.graphs().iter().map(|graph| profile.graph(graph)));
-        append_list(&mut text, "code", profile.code.iter().map(|code| json!(code)));
-        text + "}\n"
+        write_list(out, "launches", launches)?;
+        write_list(out, "kernels", profile.kernels().iter().map(|kernel| profile.kernel(kernel)))?;
+        write_list(out, "graphs", profile.graphs().iter().map(|graph| profile.graph(graph)))?;
+        write_list(out, "code", profile.code.iter().map(|code| json!(code)))?;
+        writeln!(out, "}}")
     }
 }
 
@@ -52,13 +54,12 @@ fn members(object: Map<String, Value>) -> String {
     text[1..text.len() - 1].into()
 }
 
-fn append_list(text: &mut String, name: &str, items: impl Iterator<Item = impl ToString>) {
-    *text += &format!(",\n\"{name}\":[");
+fn write_list(out: &mut dyn Write, name: &str, items: impl Iterator<Item = impl Display>) -> io::Result<()> {
+    write!(out, ",\n\"{name}\":[")?;
     for (index, item) in items.enumerate() {
-        *text += if index == 0 { "\n" } else { ",\n" };
-        *text += &item.to_string();
+        write!(out, "{}\n{item}", if index == 0 { "" } else { "," })?;
     }
-    *text += "]";
+    write!(out, "]")
 }
 
 impl Profile {

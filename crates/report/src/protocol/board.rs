@@ -10,6 +10,8 @@ use crate::Detail;
 #[repr(C)]
 pub struct Board {
     launches: AtomicU64,
+    /// The launches that virtual GPUs have been given and have not finished. A process that dies leaves its own here.
+    pub unfinished_launches: AtomicU64,
     unchecked_launches: AtomicU64,
     unchecked_blocks: AtomicU64,
     gpu_used: AtomicU32,

@@ -8,6 +8,7 @@ mod board;
 mod capture;
 mod checks;
 mod inquiry;
+mod outbox;
 mod selection;
 mod settings;
 mod shared_page;
@@ -28,6 +29,7 @@ pub use checks::Checks;
 pub use inquiry::{
     Attachment, BuiltInRuntime, Bytes, Focus, INQUIRE, Inquire, Listing, Question, Receive, Routine,
 };
+pub use outbox::Outbox;
 pub use selection::{KernelPattern, Selection, Unchecked};
 pub use settings::{Compile, Settings};
 pub use shared_page::SharedPage;
@@ -41,6 +43,8 @@ use crate::{Detail, Failure, Finding, Frame, LaunchStatus};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Message {
     Finding(Box<Finding>),
+    /// The first sight of a mistake in a running launch. It counts only if the process dies before its full report.
+    Glimpse(Box<Finding>),
     /// From a process that works for the command, such as the one that launches a module.
     Failure(Failure),
     /// A capture is whole, under this path in the staging folder.

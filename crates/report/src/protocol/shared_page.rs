@@ -1,6 +1,7 @@
 //! Memory that the command and all of the program's processes map from a file in the session folder.
 
 use std::fs::{File, OpenOptions};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::{io, ptr};
@@ -14,7 +15,8 @@ pub unsafe trait SharedPage: Sized + 'static {
     fn create(session: &Path) -> io::Result<&'static Self> {
         let file =
             OpenOptions::new().read(true).write(true).create_new(true).open(session.join(Self::FILE_NAME))?;
-        file.set_len(size_of::<Self>() as u64)?;
+        // Writing the zeros, rather than setting a length, makes a full disk an error and not a SIGBUS.
+        (&file).write_all(&vec![0; size_of::<Self>()])?;
         map(&file)
     }
 

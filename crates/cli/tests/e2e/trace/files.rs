@@ -80,7 +80,7 @@ fn the_files_are_whole_even_if_warpglass_is_killed_too() {
     let mut command = testkit::warpglass();
     command.env("TMPDIR", scratch.path()).arg("trace").arg("--out").arg(&out);
     let output = testkit::output_guarded(command.arg(runtime_program().compile()).arg("all_killed"));
-    assert_eq!(output.status.code(), None);
+    assert_eq!(output.status.code(), Some(128 + libc::SIGKILL));
     let folder = &files_in(&out)[0];
     assert_eq!(count(&calls_in(folder), "cudaGetDevice"), 3000);
     let timeline: Value = serde_json::from_slice(&fs::read(folder.join("timeline.json")).unwrap()).unwrap();
