@@ -20,6 +20,8 @@ pub struct Domain {
     peers: AtomicU64,
     heap_limit: AtomicU64,
     heap_used: AtomicU64,
+    has_used_heap: AtomicBool,
+    has_printed: AtomicBool,
     clock: AtomicU64,
     output: Mutex<Vec<u8>>,
     diagnostics: Mutex<Vec<u8>>,
@@ -36,6 +38,8 @@ impl Domain {
             peers: AtomicU64::new(0),
             heap_limit: AtomicU64::new(DEFAULT_HEAP),
             heap_used: AtomicU64::new(0),
+has_used_heap: AtomicBool::new(false),
+has_printed: AtomicBool::new(false),
             clock: AtomicU64::new(0),
             output: Mutex::default(),
             diagnostics: Mutex::default(),
@@ -90,8 +94,18 @@ impl Domain {
         self.heap_limit.store(bytes, Relaxed);
     }
 
+    /// Whether a kernel has ever asked for memory.
+    pub fn has_used_heap(&self) -> bool {
+        self.has_used_heap.load(Relaxed)
+    }
+
+    pub fn has_printed(&self) -> bool {
+        self.has_printed.load(Relaxed)
+    }
+
     /// Adds to what kernels have printed.
     pub fn print(&self, text: &[u8]) {
+        self.has_printed.fetch_or(!text.is_empty(), Relaxed);
         self.output.lock().extend_from_slice(text);
     }
 
@@ -115,6 +129,7 @@ impl Domain {
     }
 
     pub(crate) fn reserve_heap(&self, bytes: u64) -> bool {
+self.has_used_heap.store(true, Relaxed);
         let fits = |used: u64| used.checked_add(bytes).filter(|&total| total <= self.heap_limit());
         self.heap_used.fetch_update(Relaxed, Relaxed, fits).is_ok()
     }

@@ -7,6 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use crate::syntax::ScalarType;
 
 pub const MOST_DIMENSIONS: usize = 5;
+
+/// What an element outside the tensor may be filled with. Repeated, it is a NaN in every floating-point format.
+pub(crate) const NAN_FILL: u16 = 0x7ff7;
 /// The rule that bytes without the mark of a tensor map break.
 pub const NOT_A_MAP: &str = "what is used as a tensor map was never encoded, or has been overwritten";
 

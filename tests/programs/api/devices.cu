@@ -174,8 +174,11 @@ TEST(two_devices_reach_each_other_once_peer_access_is_enabled) {
   REFUSED(cudaDeviceEnablePeerAccess(1, 0), cudaErrorPeerAccessAlreadyEnabled);
   copy_one<<<1, 1>>>(local, remote);
   EXPECT_EQ(local.at(0), 9);
-  store<<<1, 1, 0, remote_stream>>>(local, 1);
-  EXPECT_EQ(cudaGetLastError(), cudaErrorInvalidResourceHandle);
+  store<<<1, 1, 0, remote_stream>>>(remote, 1);
+  // Runtime 13 launches on the stream's device.
+  EXPECT_EQ(cudaGetLastError(), CUDART_VERSION >= 13000 ? cudaSuccess : cudaErrorInvalidResourceHandle);
+  CHECK(cudaStreamSynchronize(remote_stream));
+  EXPECT_EQ(remote.at(0), CUDART_VERSION >= 13000 ? 1 : 9);
 }
 
 TEST(a_reset_frees_memory_and_reloads_variables) {

@@ -349,12 +349,6 @@ TEST(a_graph_is_printed_in_dot) {
   REFUSED(cudaGraphDebugDotPrint(graph, "", 0), cudaErrorOperatingSystem);
 }
 
-TEST(a_conditional_node_is_added) {
-  cudaGraphNode_t node;
-  cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
-  REFUSED(WITH_DATA(cudaGraphAddNode, _v2)(&node, new_graph(), nullptr, nullptr, 0, &parameters), cudaErrorNotSupported);
-}
-
 TEST(a_kernel_node_overruns) {
   Buffer<int> number(1);
   cudaGraph_t graph = new_graph();

@@ -8,6 +8,8 @@ mod call;
 #[cfg(test)]
 mod coverage;
 mod declare;
+#[cfg(test)]
+mod headers;
 mod pointer;
 mod shape;
 mod shown;

@@ -106,6 +106,8 @@ attributes! {
     127 TensorMapAccessSupported = model.has_clusters(),
     131 NumaId = -1,
     134 HostNumaId = -1,
+    142 HostNumaMemoryPoolsSupported = true,
+    144 HostMemoryPoolsSupported = true,
     149 LocalityDomainCount = 1,
     157 LocalityDomainMultiprocessorCount = Model::MULTIPROCESSORS,
 }

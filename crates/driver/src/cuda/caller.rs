@@ -53,6 +53,11 @@ impl Call {
         self.library != Library::Cuda
     }
 
+    /// Whether the rules are those of CUDA's headers, where HIP's differ.
+    pub fn is_cuda(&self) -> bool {
+        self.library.platform().is_cuda()
+    }
+
     /// Whether the null stream is the calling thread's own, rather than the legacy one.
     pub fn per_thread(&self) -> bool {
         api::is_per_thread(self.name)

@@ -4,7 +4,11 @@ use crate::api::Constants;
 
 /// Each set has its noun, and for each API that has it, the prefix of its names and each value with the rest of its.
 macro_rules! constants {
-    ($($kind:ident $name:ident $noun:literal { $($api:ident $prefix:literal [$($value:literal $rest:tt),+])+ })*) => {$(
+    ($($kind:ident $name:ident $noun:literal { $($api:ident $prefix:literal [$($value:literal $rest:tt),+])+ })*) => {
+        #[cfg(test)]
+        #[allow(dead_code, reason = "only CUDA's sets are checked against a header")]
+        pub const ALL: &[Constants] = &[$($name),*];
+        $(
         #[allow(clippy::needless_update, reason = "some sets are in both APIs")]
         pub const $name: Constants = Constants {
             $($api: &[$(($value, concat!($prefix, stringify!($rest)))),+],)+

@@ -1,5 +1,7 @@
 //! Contexts: primary and created ones, the thread's stack of them, their limits and their peers.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::caller::{self, Ordinal, with_context_stack};
 use super::constants::{BANK_SIZE, CACHE_PREFERENCE, CONTEXT_FLAGS, LIMIT};
 use super::require;
@@ -9,7 +11,7 @@ use crate::gpu::{Context, Error, Handle, Limit, Result, Stream};
 const SCHEDULE_MASK: u32 = 0x07;
 const MAP_HOST: u32 = 0x08;
 const CORE_DUMPS: u32 = 0x60;
-const SYNC_MEMOPS: u32 = 0x80;
+pub const SYNC_MEMOPS: u32 = 0x80;
 
 /// What `cuCtxGetApiVersion` says of any context made through the current interface.
 const CONTEXT_API_VERSION: u32 = 3020;
@@ -31,9 +33,7 @@ fn checked_flags(flags: u32) -> Result<u32> {
     if flags & CORE_DUMPS != 0 {
         return Err(Error::unsupported("the core dump flags"));
     }
-    if flags & SYNC_MEMOPS != 0 {
-        return Err(Error::unsupported("the flag for synchronous memory operations"));
-    }
+
     Ok(flags)
 }
 
@@ -105,6 +105,26 @@ entry_points!(
         call.gpu()?.destroy_context(context)?;
         with_context_stack(|stack| stack.pop_if(|current| *current == context));
         Ok(())
+    }
+
+    #[names(cuda(cuCtxAttach))]
+    fn attach(call: &Call, context: Out<Handle<Context>>, flags: u32) -> Result<()> {
+        require(flags == 0)?;
+        let current = call.any_context()?;
+        context.set(current.handle)?;
+        current.attachments.fetch_add(1, Relaxed);
+        Ok(())
+    }
+
+    /// Making a context counts as its first attachment.
+    #[names(cuda(cuCtxDetach))]
+    fn detach(call: &Call, context: Handle<Context>) -> Result<()> {
+        let current = call.any_context()?;
+        if current.handle != context {
+            return Err(Error::InvalidContext.because("only the current context can be detached".into()));
+        }
+        let left = current.attachments.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        if left.is_ok() { Ok(()) } else { destroy(call, context) }
     }
 
     #[names(cuda(cuCtxPushCurrent, cuCtxPushCurrent_v2), hip(hipCtxPushCurrent))]
@@ -200,7 +220,11 @@ entry_points!(
 
     #[names(cudart(cudaDeviceReset), cudart12(cudaThreadExit), hip(hipDeviceReset))]
     fn reset(call: &Call) -> Result<()> {
-        reset_primary(call, call.current_device()?.ordinal)?;
+        // A context that the program made through the driver is not the runtime's to destroy.
+        let current = caller::current_handle().and_then(|handle| call.gpu().ok()?.context(handle).ok());
+        if current.is_none_or(|context| context.is_primary()) || !call.is_cuda() {
+            reset_primary(call, call.current_device()?.ordinal)?;
+        }
         super::status::forget_last_error();
         Ok(())
     }
@@ -253,7 +277,9 @@ entry_points!(
         hip(hipDeviceGetLimit)
     )]
     fn get_limit(call: &Call, value: Out<u64>, #[shown(of(&LIMIT))] number: u32) -> Result<()> {
-        value.set(call.context()?.limit(limit(number)?))
+        let (context, limit) = (call.context()?, limit(number)?);
+        context.require_limit(limit)?;
+        value.set(context.limit(limit))
     }
 
     #[names(
@@ -330,7 +356,13 @@ entry_points!(
 
     #[names(cuda(cuCtxEnablePeerAccess), hip(hipCtxEnablePeerAccess))]
     fn enable_peer_context(call: &Call, peer: Handle<Context>, flags: u32) -> Result<()> {
-        enable_peer(call, call.gpu()?.context(peer)?.device.ordinal, flags)
+        let (own, peer) = (call.context()?, call.gpu()?.context(peer)?);
+        if own.id == peer.id {
+            return Err(Error::InvalidContext);
+        } else if own.device.ordinal == peer.device.ordinal {
+            return Err(Error::PeerAccessUnsupported);
+        }
+        enable_peer(call, peer.device.ordinal, flags)
     }
 
     #[names(cuda(cuCtxDisablePeerAccess), hip(hipCtxDisablePeerAccess))]

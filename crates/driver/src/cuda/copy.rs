@@ -47,7 +47,10 @@ pub fn transfer(
 ) -> Result<()> {
     let stream = queue.map_or_else(|| call.default_stream(), |stream| call.stream(stream))?;
     let blocking = if queue.is_some() { Blocking::No } else { Blocking::Yes };
-    operation(stream.context.gpu)?.map_or(Ok(()), |operation| stream.enqueue_as(operation, blocking))
+    let Some(operation) = operation(stream.context.gpu)? else { return Ok(()) };
+    stream.enqueue_as(operation, blocking)?;
+    let always_waits = || stream.context.preferences.lock().flags & super::context::SYNC_MEMOPS != 0;
+    if queue.is_none() && always_waits() { stream.synchronize() } else { Ok(()) }
 }
 
 /// The copy between two sides. The addresses of an empty one are not looked at.

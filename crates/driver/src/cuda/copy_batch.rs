@@ -185,6 +185,7 @@ entry_points!(
         require(flags == 0)?;
         enqueue_all(call, count, failed, stream, |gpu, index| {
             let VolumeCopy { from, to, extent, source_order, .. } = copies.at(index)?;
+            require(!machine::transfer::Extent::from(extent).is_empty())?;
             let element = element_size(gpu, [to.array(), from.array()])?;
             let extent = Extent { width: extent.width.saturating_mul(element), ..extent };
             let (to, from) = (to.side(gpu, element, extent)?, from.side(gpu, element, extent)?);

@@ -17,6 +17,37 @@ pub fn pci_bus(identifier: &str) -> Result<Option<u32>> {
     }
 }
 
+fn check_link(call: &Call, from: Ordinal, to: Ordinal) -> Result<()> {
+    if call.device(from)?.ordinal == call.device(to)?.ordinal { Err(Error::InvalidDevice) } else { Ok(()) }
+}
+
+/// What a link can do of each `CUatomicOperation`: all that a device can if it is native, and otherwise nothing.
+fn describe_atomics(capabilities: Out<u32>, operations: In<u32>, count: u32, is_native: bool) -> Result<()> {
+    const SIGNED: u32 = 1;
+    const UNSIGNED: u32 = 2;
+    const REDUCTION: u32 = 4;
+    const WORD: u32 = 8;
+    const DOUBLE_WORD: u32 = 16;
+    const QUAD_WORD: u32 = 32;
+    const FOUR_WORDS: u32 = 64;
+    let describe = |operation| match operation {
+        // Sums and extremes of integers, and the bitwise operations.
+        0..=2 | 5..=7 => Ok(SIGNED | UNSIGNED | REDUCTION | WORD | DOUBLE_WORD),
+        // Increments and decrements.
+        3 | 4 => Ok(UNSIGNED | REDUCTION | WORD),
+        // Exchanges and comparisons.
+        8 | 9 => Ok(SIGNED | UNSIGNED | WORD | DOUBLE_WORD | QUAD_WORD),
+        // Sums of floats, and then their extremes, which exist for vectors of halves.
+        10 => Ok(SIGNED | REDUCTION | WORD | DOUBLE_WORD | FOUR_WORDS),
+        11 | 12 => Ok(SIGNED | REDUCTION | FOUR_WORDS),
+        _ => Err(Error::InvalidValue),
+    };
+    require(count > 0)?;
+    let operations = operations.to_vec(count as usize)?.into_iter();
+    let described = operations.map(|operation| Ok(describe(operation)? * u32::from(is_native)));
+    capabilities.set_all(&described.collect::<Result<Vec<_>>>()?)
+}
+
 entry_points!(
     const TOPIC: &str = "Devices";
 
@@ -63,6 +94,7 @@ entry_points!(
     /// Every device works, so the first of the list is the one that a thread without a device gets.
     #[names(cudart(cudaSetValidDevices), hip(hipSetValidDevices))]
     fn select_first_of(call: &Call, #[shown(count("count"))] devices: In<Ordinal>, count: u32) -> Result<()> {
+        require(count as usize <= call.gpu()?.devices.len())?;
         let devices = devices.to_vec(count as usize)?;
         devices.iter().try_for_each(|&device| call.device(device).map(drop))?;
         match devices.first() {
@@ -160,16 +192,47 @@ entry_points!(
     ) -> Result<()> {
         const ACCESS: u32 = 2;
         const NATIVE_ATOMICS: u32 = 3;
-        if call.device(from)?.ordinal == call.device(to)?.ordinal {
-            return Err(Error::InvalidDevice);
-        }
+        check_link(call, from, to)?;
         require((1..=5).contains(&number))?;
         value.set(matches!(number, ACCESS | NATIVE_ATOMICS).into())
     }
 
-    #[names(cuda(cuDeviceGetExecAffinitySupport))]
-    fn affinity_support(call: &Call, supported: Out<i32>, _kind: u32, device: Ordinal) -> Result<()> {
+    #[names(cuda(cuDeviceGetHostAtomicCapabilities), cudart13(cudaDeviceGetHostAtomicCapabilities))]
+    fn host_atomics(
+        call: &Call,
+        #[shown(count("count"))] capabilities: Out<u32>,
+        #[shown(count("count"))] operations: In<u32>,
+        count: u32,
+        device: Ordinal,
+    ) -> Result<()> {
         call.device(device)?;
+        describe_atomics(capabilities, operations, count, false)
+    }
+
+    #[names(cuda(cuDeviceGetP2PAtomicCapabilities), cudart13(cudaDeviceGetP2PAtomicCapabilities))]
+    fn peer_atomics(
+        call: &Call,
+        #[shown(count("count"))] capabilities: Out<u32>,
+        #[shown(count("count"))] operations: In<u32>,
+        count: u32,
+        from: Ordinal,
+        to: Ordinal,
+    ) -> Result<()> {
+        check_link(call, from, to)?;
+        describe_atomics(capabilities, operations, count, true)
+    }
+
+    /// Every device has doubles of the host's kind, so there is nothing to convert.
+    #[names(cudart12(cudaSetDoubleForDevice, cudaSetDoubleForHost))]
+    fn convert_double(_: &Call, _double: In<u8>) -> Result<()> {
+        Ok(())
+    }
+
+    #[names(cuda(cuDeviceGetExecAffinitySupport))]
+    fn affinity_support(call: &Call, supported: Out<i32>, kind: u32, device: Ordinal) -> Result<()> {
+        const BY_MULTIPROCESSORS: u32 = 0;
+        call.device(device)?;
+        require(kind == BY_MULTIPROCESSORS)?;
         supported.set(0)
     }
 

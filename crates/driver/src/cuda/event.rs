@@ -9,6 +9,16 @@ const DISABLE_TIMING: u32 = 2;
 const INTERPROCESS: u32 = 4;
 const ALL_FLAGS: u32 = 7;
 
+/// Reads the flags of a record or a wait. The one flag asks a capture for a node, and is invalid outside one.
+pub fn is_external(call: &Call, stream: &Stream, flags: u32) -> Result<bool> {
+    require(flags <= 1)?;
+    if flags == 1 && call.is_cuda() && !stream.is_captured() {
+        return Err(Error::IllegalState
+            .because("the flag for external events needs a stream that is being captured".into()));
+    }
+    Ok(flags == 1)
+}
+
 entry_points!(
     const TOPIC: &str = "Events";
 
@@ -39,7 +49,6 @@ entry_points!(
         record_with_flags(call, event, stream, 0)
     }
 
-    /// The one flag matters only to a capture.
     #[names(
         cuda(cuEventRecordWithFlags(ptsz)),
         cudart(cudaEventRecordWithFlags(ptsz)),
@@ -51,12 +60,11 @@ entry_points!(
         stream: Handle<Stream>,
         #[shown(of(&EVENT_RECORD_FLAGS))] flags: u32,
     ) -> Result<()> {
-        require(flags <= 1)?;
         let (event, stream) = (call.gpu()?.events.get(event)?, call.stream(stream)?);
         if event.context.id != stream.context.id {
             return Err(Error::InvalidHandle);
         }
-        stream.enqueue(Operation::Record { event, external: flags == 1 })
+        stream.enqueue(Operation::Record { event, external: is_external(call, &stream, flags)? })
     }
 
     #[names(cuda(cuCtxRecordEvent))]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::caller::Ordinal;
 use super::constants::{BANK_SIZE, CACHE_PREFERENCE, FUNCTION_ATTRIBUTE};
-use super::{registration, require};
+use super::{launch_attribute, registration, require};
 use crate::api::{Call, Effect, Field, Out, Type, entry_points, shown};
 use crate::gpu::{Context, Error, Function, Handle, Kernel, Module, Result};
 
@@ -19,7 +19,9 @@ const CLUSTER_WIDTH: u32 = 11;
 const CLUSTER_DEPTH: u32 = 13;
 const UNPORTABLE_CLUSTERS: u32 = 14;
 const CLUSTER_POLICY: u32 = 15;
-const LAST_ATTRIBUTE: u32 = 17;
+const SHARED_MODE: u32 = 17;
+/// The one attribute that the runtime numbers otherwise.
+const RUNTIME_SHARED_MODE: u32 = 16;
 
 /// The address of a kernel's host function, or the handle of a kernel or of a function. The APIs accept all three.
 #[repr(transparent)]
@@ -75,10 +77,10 @@ impl Callee {
 struct Attributes {
     /// Static shared, constant and local memory.
     sizes: [usize; 3],
-    /// `maxThreadsPerBlock`, and then the attributes from `numRegs` to those of clusters.
-    numbers: [i32; 13],
+    /// `maxThreadsPerBlock`, and then the attributes from `numRegs` on. Runtime 12 reserves the last two.
+    numbers: [i32; 15],
     /// Reserved space and padding.
-    absent: [i32; 17],
+    absent: [i32; 15],
 }
 
 shown!(
@@ -113,6 +115,7 @@ pub fn attribute(function: &Function, number: u32) -> i32 {
         CLUSTER_WIDTH..=CLUSTER_DEPTH => function.required_cluster()[(number - CLUSTER_WIDTH) as usize],
         UNPORTABLE_CLUSTERS => function.settings().clusters.allows_unportable.into(),
         CLUSTER_POLICY => function.settings().clusters.policy,
+        SHARED_MODE => function.settings().shared_sizes as u32,
         // The cache mode, and the features that the virtual GPU lacks.
         _ => 0,
     };
@@ -120,11 +123,12 @@ pub fn attribute(function: &Function, number: u32) -> i32 {
 }
 
 fn get_attribute_of(function: &Function, number: u32, value: Out<i32>) -> Result<()> {
-    require(number <= LAST_ATTRIBUTE)?;
+    require(number <= SHARED_MODE)?;
     value.set(attribute(function, number))
 }
 
-fn set_attribute_of(function: &Function, number: u32, value: i32) -> Result<()> {
+fn set_attribute_of(call: &Call, function: &Function, number: u32, value: i32) -> Result<()> {
+    let shared_mode = if call.is_runtime() { RUNTIME_SHARED_MODE } else { SHARED_MODE };
     match number {
         MAX_DYNAMIC_SHARED => {
             function.set_max_dynamic_shared(value.try_into().map_err(|_| Error::InvalidValue)?)
@@ -145,13 +149,9 @@ fn set_attribute_of(function: &Function, number: u32, value: i32) -> Result<()> 
         }
         CLUSTER_POLICY => require((0..=2).contains(&value))
             .map(|()| function.change_clusters(|clusters| clusters.policy = value as u32)),
-        // The modes that allow all the shared memory that a block can have. No model has an oversized one.
-        17 if (2..=4).contains(&value) => {
-            function.allow_all_shared();
-            Ok(())
+        _ if number == shared_mode && call.is_cuda() => {
+            launch_attribute::shared_mode(value.cast_unsigned()).map(|sizes| function.set_shared_sizes(sizes))
         }
-        16 | 17 if value != 0 => Err(Error::unsupported("a shared memory mode")),
-        16 | 17 => Ok(()),
         _ => Err(Error::InvalidValue),
     }
 }
@@ -176,8 +176,9 @@ entry_points!(
         let function = callee.function(call)?;
         attributes.set(Attributes {
             sizes: [1, 2, 3].map(|number| attribute(&function, number) as usize),
-            numbers: [0, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 14].map(|number| attribute(&function, number)),
-            absent: [0; 17],
+            numbers: [0, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 14, 16, 17]
+                .map(|number| attribute(&function, number)),
+            absent: [0; 15],
         })
     }
 
@@ -209,7 +210,7 @@ entry_points!(
         #[shown(of(&FUNCTION_ATTRIBUTE))] number: u32,
         value: i32,
     ) -> Result<()> {
-        set_attribute_of(&*callee.function(call)?, number, value)
+        set_attribute_of(call, &*callee.function(call)?, number, value)
     }
 
     #[names(cuda(cuKernelSetAttribute))]
@@ -231,7 +232,7 @@ entry_points!(
         value: i32,
         device: Ordinal,
     ) -> Result<()> {
-        set_attribute_of(&*callee.on_device(call, device)?, number, value)
+        set_attribute_of(call, &*callee.on_device(call, device)?, number, value)
     }
 
     /// A preference, which a device is free to ignore, as the bank size is.

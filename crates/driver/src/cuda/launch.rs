@@ -10,7 +10,7 @@ use report::Platform;
 use super::function::Callee;
 use super::launch_attribute::{Attribute, Effects};
 use super::require;
-use crate::api::{Call, Effect, In, Out, Type, entry_points, shown};
+use crate::api::{Call, Effect, In, Library, Out, Type, entry_points, shown};
 use crate::gpu::{Error, Event, Function, Handle, Operation, Result, Shape, Stream};
 
 type Pushed = (Shape, Handle<Stream>);
@@ -40,10 +40,10 @@ shown!(Configuration<u64> { grid, block, dynamic_shared, stream, attributes: cou
 impl<Size: Into<u64>> Configuration<Size> {
     /// The launch's shape, and the events that it records.
     pub fn read(self) -> Result<(Shape, Vec<Handle<Event>>)> {
-        let Effects { cooperative, cluster, starts_early, events } =
+        let Effects { cooperative, cluster, starts_early, shared_sizes, cluster_sizes, events } =
             Effects::of(&self.attributes.to_vec(self.attribute_count as usize)?)?;
         let plain = Shape::plain(self.grid, self.block, self.dynamic_shared);
-        Ok((Shape { cooperative, cluster, starts_early, ..plain }, events))
+        Ok((Shape { cooperative, cluster, starts_early, shared_sizes, cluster_sizes, ..plain }, events))
     }
 }
 
@@ -106,13 +106,20 @@ pub fn launch(
     stream: Handle<Stream>,
 ) -> Result<()> {
     let stream = call.stream(stream)?;
-    // The runtime launches on the current device; the driver loads a kernel wherever its stream is.
-    let context = || if call.is_runtime() { call.context() } else { Ok(Arc::clone(&stream.context)) };
+    // Runtime 12 launches on the current device. Runtime 13 and the driver load a kernel wherever its stream is.
+    let follows_stream = matches!(call.library, Library::Cuda | Library::Cudart13);
+    let context = || if follows_stream { Ok(Arc::clone(&stream.context)) } else { call.context() };
     let function = callee.resolve(call, context)?;
+    enqueue(&stream, &function, shape, arguments.pack(&function)?)
+}
+
+pub fn enqueue(stream: &Stream, function: &Arc<Function>, shape: Shape, arguments: Vec<u8>) -> Result<()> {
     if function.module.context.id != stream.context.id {
-        return Err(Error::InvalidHandle);
+        return Err(
+            Error::InvalidHandle.because("the stream and the kernel belong to different contexts".into())
+        );
     }
-    stream.enqueue(function.launch(function.meant_by(shape), arguments.pack(&function)?)?)
+    stream.enqueue(function.launch(function.meant_by(shape), arguments)?)
 }
 
 fn launch_configured<Size: Copy + Into<u64>>(
@@ -124,6 +131,10 @@ fn launch_configured<Size: Copy + Into<u64>>(
     let configuration = configuration.get()?;
     let ((shape, events), stream) = (configuration.read()?, configuration.stream);
     let events = events.into_iter().map(|event| call.gpu()?.events.get(event)).collect::<Result<Vec<_>>>()?;
+    if events.iter().any(|event| event.timed) {
+        return Err(Error::InvalidValue
+            .because("an event that a launch records must have its timing disabled".into()));
+    }
     launch(call, callee, shape, arguments, stream)?;
     events
         .into_iter()

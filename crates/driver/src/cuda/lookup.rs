@@ -1,9 +1,11 @@
 //! Entry points that hand out other entry points.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
+use std::sync::LazyLock;
 
 use super::constants::{LOOKUP_FLAGS, LOOKUP_STATUS};
-use super::require;
+use super::{DRIVER_VERSION, require};
 use crate::api::{self, Call, Effect, In, Library, Out, Plain, Shown, Text, entry_points};
 use crate::gpu::{Error, Result};
 
@@ -50,6 +52,21 @@ const PER_THREAD_STREAM: u64 = 2;
 
 const FOUND: u32 = 0;
 const SYMBOL_NOT_FOUND: u32 = 1;
+const VERSION_NOT_SUFFICIENT: u32 = 2;
+
+/// The release in which a name first appeared. The list has each release after 2.0, followed by its names.
+pub fn first_release(name: &str) -> u32 {
+    const EARLIEST: u32 = 2000;
+    static RELEASES: LazyLock<HashMap<&str, u32>> = LazyLock::new(|| {
+        let mut release = EARLIEST;
+        let dated = |word: &'static str| {
+            release = word.parse().unwrap_or(release);
+            (word, release)
+        };
+        include_str!("releases.txt").split_whitespace().map(dated).collect()
+    });
+    RELEASES.get(name).copied().unwrap_or(EARLIEST)
+}
 
 /// The driver entry points that a program built for `version` may mean by `name`, the likeliest first.
 pub fn candidates(name: &str, version: u32, per_thread: bool) -> Vec<String> {
@@ -61,8 +78,10 @@ pub fn candidates(name: &str, version: u32, per_thread: bool) -> Vec<String> {
     revisions.flat_map(|revision| suffixes.iter().map(move |suffix| format!("{revision}{suffix}"))).collect()
 }
 
-fn select(name: &str, version: u32, per_thread: bool) -> Option<*const c_void> {
-    candidates(name, version, per_thread).iter().find_map(|candidate| api::lookup(Library::Cuda, candidate))
+pub fn select(name: &str, version: u32, per_thread: bool) -> Option<String> {
+    candidates(name, version, per_thread)
+        .into_iter()
+        .find(|candidate| api::lookup(Library::Cuda, candidate).is_some())
 }
 
 /// Without a flag, the look-up gives the variant that it is itself.
@@ -70,12 +89,17 @@ pub fn wants_per_thread(flags: u64, is_per_thread: bool) -> bool {
     flags == PER_THREAD_STREAM || (flags != LEGACY_STREAM && is_per_thread)
 }
 
-/// Stores the entry point or null, and says which.
-fn find(call: &Call, name: Text, entry: Out<*const c_void>, version: u32, flags: u64) -> Result<bool> {
-    require(flags <= PER_THREAD_STREAM)?;
-    let found = select(name.get()?, version, wants_per_thread(flags, call.per_thread()));
-    entry.set(found.unwrap_or(std::ptr::null()))?;
-    Ok(found.is_some())
+/// Stores the entry point or null, and gives the status.
+fn find(call: &Call, name: Text, entry: Out<*const c_void>, version: u32, flags: u64) -> Result<u32> {
+    require(flags <= PER_THREAD_STREAM && version <= DRIVER_VERSION)?;
+    let (name, per_thread) = (name.get()?, wants_per_thread(flags, call.per_thread()));
+    let found = select(name, version, per_thread).and_then(|chosen| api::lookup(Library::Cuda, &chosen));
+    let (address, status) = match found {
+        Some(address) if first_release(name) <= version => (address, FOUND),
+        Some(_) => (std::ptr::null(), VERSION_NOT_SUFFICIENT),
+        None => (std::ptr::null(), SYMBOL_NOT_FOUND),
+    };
+    entry.set(address).map(|()| status)
 }
 
 entry_points!(
@@ -90,7 +114,7 @@ entry_points!(
         version: u32,
         #[shown(of(&LOOKUP_FLAGS))] flags: u64,
     ) -> Result<()> {
-        if find(call, name, entry, version, flags)? { Ok(()) } else { Err(Error::NotFound) }
+        if find(call, name, entry, version, flags)? == FOUND { Ok(()) } else { Err(Error::NotFound) }
     }
 
     /// An unknown name is a success, with a null entry point and a status that says why.
@@ -104,7 +128,7 @@ entry_points!(
         #[shown(of(&LOOKUP_FLAGS))] flags: u64,
         #[shown(of(&LOOKUP_STATUS))] status: Out<u32>,
     ) -> Result<()> {
-        status.offer(if find(call, name, entry, version, flags)? { FOUND } else { SYMBOL_NOT_FOUND });
+        status.offer(find(call, name, entry, version, flags)?);
         Ok(())
     }
 
@@ -155,8 +179,7 @@ mod tests {
             ("cuLaunchKernel", 12000, true, "cuLaunchKernel_ptsz"),
             ("cuMemPrefetchAsync", 12010, true, "cuMemPrefetchAsync_ptsz"),
         ] {
-            let entry = api::lookup(Library::Cuda, expected).unwrap();
-            assert_eq!(select(name, version, per_thread), Some(entry), "{expected}");
+            assert_eq!(select(name, version, per_thread).as_deref(), Some(expected));
         }
         assert_eq!(select("cuNoSuchFunction", 13000, false), None);
     }

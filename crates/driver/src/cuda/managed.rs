@@ -2,7 +2,7 @@
 
 use super::caller::Ordinal;
 use super::constants::{ADVICE, ATTACHMENT, RANGE_ATTRIBUTE};
-use super::location::{self, HOST_ORDINAL, Location, NO_ORDINAL};
+use super::location::{HOST_ORDINAL, Location, NO_ORDINAL};
 use super::require;
 use crate::api::{Call, In, Out, entry_points};
 use crate::gpu::{Advice, Error, Handle, Kind, Operation, Place, Result, Stream};
@@ -12,26 +12,26 @@ const HIP_COHERENCY: u32 = 100;
 const HIP_COARSE_GRAIN: u32 = 100;
 const HIP_FINE_GRAIN: u32 = 101;
 
+const TO_ONE_STREAM: u32 = 4;
+
 fn ordinal(place: Option<Place>) -> Ordinal {
     match place {
         Some(Place::Device(ordinal)) => ordinal,
-        Some(Place::Host) => HOST_ORDINAL,
+        Some(Place::Host | Place::HostNode(_)) => HOST_ORDINAL,
         None => NO_ORDINAL,
     }
-}
-
-fn location_kind(place: Option<Place>) -> i32 {
-    place.map_or(0, |place| if place == Place::Host { location::HOST } else { location::DEVICE }) as i32
 }
 
 /// Writes a range's attribute, which is one integer or, for the devices that access it, a list of them.
 fn write_attribute(advice: &Advice, number: u32, data: Out<i32>, size: usize) -> Result<()> {
     let value = match number {
         1 => advice.read_mostly.into(),
-        2 | 6 => ordinal(advice.preferred),
-        4 | 8 => ordinal(advice.last_prefetch),
-        5 => location_kind(advice.preferred),
-        7 => location_kind(advice.last_prefetch),
+        2 => ordinal(advice.preferred),
+        4 => ordinal(advice.last_prefetch),
+        5 => Location::from(advice.preferred).kind as i32,
+        6 => Location::from(advice.preferred).id,
+        7 => Location::from(advice.last_prefetch).kind as i32,
+        8 => Location::from(advice.last_prefetch).id,
         HIP_COHERENCY => advice.coarse_grained.into(),
         3 => {
             require(size > 0 && size.is_multiple_of(size_of::<i32>()))?;
@@ -79,8 +79,27 @@ entry_points!(
         stream.enqueue(Operation::Nothing)
     }
 
+    /// What is discarded may hold anything afterwards, and here holds what it did.
+    #[names(cuda(cuMemDiscardBatchAsync(ptsz)), cudart13(cudaMemDiscardBatchAsync(ptsz)))]
+    fn discard_batch(
+        call: &Call,
+        #[shown(count("count"))] addresses: In<u64>,
+        #[shown(count("count"))] sizes: In<u64>,
+        count: usize,
+        flags: u64,
+        stream: Handle<Stream>,
+    ) -> Result<()> {
+        require(flags == 0 && count > 0)?;
+        let (gpu, stream) = (call.gpu()?, call.stream(stream)?);
+        (0..count).try_for_each(|index| gpu.advice(addresses.at(index)?, sizes.at(index)?).map(drop))?;
+        stream.enqueue(Operation::Nothing)
+    }
+
     /// Each location serves the ranges from its index up to the next one's.
-    #[names(cuda(cuMemPrefetchBatchAsync(ptsz)), cudart13(cudaMemPrefetchBatchAsync(ptsz)))]
+    #[names(
+        cuda(cuMemPrefetchBatchAsync(ptsz), cuMemDiscardAndPrefetchBatchAsync(ptsz)),
+        cudart13(cudaMemPrefetchBatchAsync(ptsz), cudaMemDiscardAndPrefetchBatchAsync(ptsz))
+    )]
     fn prefetch_batch(
         call: &Call,
         #[shown(count("count"))] addresses: In<u64>,
@@ -129,6 +148,7 @@ entry_points!(
             4 => gpu.advise(address, size, |advice| advice.preferred = None),
             3 | 5 | 6 => {
                 let place = location.place(call)?;
+                require(number == 3 || !matches!(place, Place::HostNode(_)))?;
                 gpu.advise(address, size, |advice| match number {
                     3 => advice.preferred = Some(place),
                     5 => _ = advice.accessed_by.insert(place),
@@ -183,7 +203,12 @@ entry_points!(
         let stream = call.stream(stream)?;
         let (allocation, offset) = call.gpu()?.locate(address).ok_or(Error::InvalidValue)?;
         let whole = offset == 0 && (size == 0 || size == allocation.size);
-        require(allocation.kind == Kind::Managed && whole && matches!(attachment, 1 | 2 | 4))?;
+        require(allocation.kind == Kind::Managed && whole && matches!(attachment, 1 | 2 | TO_ONE_STREAM))?;
+        if attachment == TO_ONE_STREAM && stream.is_legacy() && call.is_cuda() {
+            return Err(
+                Error::InvalidValue.because("memory cannot be attached to the null stream alone".into())
+            );
+        }
         stream.enqueue(Operation::Nothing)
     }
 );

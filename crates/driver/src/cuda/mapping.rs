@@ -30,7 +30,7 @@ shown!(Properties { kind: of(&ALLOCATION_TYPE), shareable_handles, location });
 fn device_at(call: &Call, location: Location) -> Result<&'static Device> {
     match location.place(call)? {
         Place::Device(ordinal) => call.device(ordinal),
-        Place::Host => Err(Error::unsupported("a host location for mapped memory")),
+        Place::Host | Place::HostNode(_) => Err(Error::unsupported("a host location for mapped memory")),
     }
 }
 

@@ -33,7 +33,9 @@ fn free(call: &Call, address: u64, kinds: &[Kind]) -> Result<()> {
         return Ok(());
     }
     let gpu = call.gpu()?;
-    let buffer = gpu.buffer(address).filter(|buffer| kinds.contains(&buffer.allocation.kind));
+    // What comes from a pool is freed as device memory is, whatever it is.
+    let kind = |buffer: &Buffer| if buffer.pool().is_some() { Kind::Device } else { buffer.allocation.kind };
+    let buffer = gpu.buffer(address).filter(|buffer| kinds.contains(&kind(buffer)));
     gpu.free(&*buffer.ok_or_else(|| bad_free(call, gpu, address))?, call.origin())
 }
 

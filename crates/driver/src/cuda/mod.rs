@@ -20,6 +20,7 @@ mod image;
 pub mod jit;
 pub mod launch;
 pub mod launch_attribute;
+mod launch_stepwise;
 mod library;
 mod link;
 mod location;
@@ -64,6 +65,7 @@ pub static SECTIONS: &[&Section] = &[
     &function::SECTION,
     &occupancy::SECTION,
     &launch::SECTION,
+    &launch_stepwise::SECTION,
     &tensor_map::SECTION,
     &memory::SECTION,
     &managed::SECTION,

@@ -1,15 +1,18 @@
 //! Modules: code that is loaded into one context.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::constants::JIT_OPTION;
 use super::jit::{self, Options};
 use crate::api::{Call, Effect, In, Out, Text, entry_points};
-use crate::gpu::{Function, Handle, Image, Module, Result};
+use crate::gpu::{Error, Function, Handle, Image, Module, Result};
 
 /// A module is loaded at once, so that its errors are this call's.
 fn load(call: &Call, module: Out<Handle<Module>>, image: impl FnOnce() -> Result<Image>) -> Result<()> {
     let context = call.context()?;
     module.check()?;
     let library = context.gpu.add_library(image()?);
+    library.is_module.store(true, Relaxed);
     let loaded = library.module(&context).and_then(|loaded| loaded.program.check_bodies().map(|()| loaded));
     module.set(loaded.inspect_err(|_| library.unload())?.handle)
 }
@@ -55,6 +58,10 @@ entry_points!(
     #[shown(effect(Effect::Unload))]
     fn unload(call: &Call, module: Handle<Module>) -> Result<()> {
         let module = call.gpu()?.modules.get(module)?;
+        if !module.library.is_module.load(Relaxed) {
+            return Err(Error::NotPermitted
+                .because("the module belongs to a library, and goes when that does".into()));
+        }
         module.library.unload();
         module.context.synchronize()
     }

@@ -19,7 +19,7 @@ fn resident_clusters<Size: Copy + Into<u64>>(
     let unsized_cluster = || {
         Error::InvalidClusterSize.because("neither the kernel nor the launch gives a size of cluster".into())
     };
-    let cluster = function.cluster_shape(shape.cluster)?.ok_or_else(unsized_cluster)?;
+    let cluster = function.cluster_shape(shape)?.ok_or_else(unsized_cluster)?;
     Ok(function.blocks_on_device(shape) / cluster.volume() as u32)
 }
 
@@ -32,7 +32,7 @@ fn largest_cluster<Size: Copy + Into<u64>>(
     let (function, (shape, _)) = (callee.function(call)?, launch.get()?.read()?);
     require(shape.block.volume() > 0)?;
     Ok(match function.required_cluster().into_iter().fold(1, u32::saturating_mul) {
-        0 => function.most_cluster_blocks().min(function.blocks_on_device(shape)),
+        0 => function.most_cluster_blocks(shape.cluster_sizes).min(function.blocks_on_device(shape)),
         required => required,
     })
 }

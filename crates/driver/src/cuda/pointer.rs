@@ -2,17 +2,21 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use machine::Allocation;
+use machine::memory::Rights;
+
 use super::caller::Ordinal;
 use super::constants::{MEMORY_TYPE, POINTER_ATTRIBUTE};
 use super::location::NO_ORDINAL;
 use super::require;
 use crate::api::{Call, In, Library, Out, entry_points, shown};
-use crate::gpu::{Error, Gpu, Kind, Result};
+use crate::gpu::{Context, Error, Gpu, Kind, Result};
 
 const HOST: u32 = 1;
 const DEVICE: u32 = 2;
 const MANAGED: u32 = 3;
 
+const DEVICE_POINTER: u32 = 3;
 const HOST_POINTER: u32 = 4;
 const SYNC_MEMOPS: u32 = 6;
 const DEVICE_ORDINAL: u32 = 9;
@@ -41,6 +45,11 @@ fn width(number: u32) -> Result<usize> {
     }
 }
 
+/// Whether the context's kernels have an address for the memory. A mapping has one before it is given any access.
+fn is_reachable(allocation: &Allocation, context: &Context) -> bool {
+    allocation.mapping.is_some() || allocation.rights(&context.domain) > Rights::None
+}
+
 /// A driver attribute's value, or `None` if the address has no such thing.
 pub fn attribute(gpu: &'static Gpu, address: u64, number: u32) -> Option<u64> {
     let (allocation, _) = gpu.locate(address)?;
@@ -53,7 +62,12 @@ pub fn attribute(gpu: &'static Gpu, address: u64, number: u32) -> Option<u64> {
             None => super::caller::current_handle().unwrap_or_default().raw(),
         },
         2 => if on_host { HOST } else { DEVICE }.into(),
-        3 => address,
+        DEVICE_POINTER => {
+            let current = super::caller::current_handle().and_then(|handle| gpu.context(handle).ok());
+            let is_hidden = gpu.devices[0].model.platform().is_cuda()
+                && current.is_some_and(|context| !is_reachable(&allocation, &context));
+            (!is_hidden).then_some(address)?
+        }
         HOST_POINTER => allocation.kind.is_host_visible().then_some(address)?,
         SYNC_MEMOPS => buffer.is_some_and(|buffer| buffer.always_synchronous.load(Relaxed)).into(),
         7 | 20 => allocation.id,
@@ -87,17 +101,16 @@ entry_points!(
     #[names(cudart(cudaPointerGetAttributes))]
     fn describe(call: &Call, attributes: Out<Attributes>, address: u64) -> Result<()> {
         let unknown = Attributes { memory_type: 0, device: NO_ORDINAL, device_pointer: 0, host_pointer: 0 };
-        attributes.set(call.any_context()?.gpu.locate(address).map_or(unknown, |(allocation, _)| {
-            Attributes {
-                memory_type: match allocation.kind {
-                    Kind::Managed => MANAGED,
-                    Kind::Pinned | Kind::Registered { .. } => HOST,
-                    Kind::Device | Kind::Constant | Kind::Heap => DEVICE,
-                },
-                device: allocation.device as Ordinal,
-                device_pointer: address,
-                host_pointer: if allocation.kind.is_host_visible() { address } else { 0 },
-            }
+        let context = call.any_context()?;
+        attributes.set(context.gpu.locate(address).map_or(unknown, |(allocation, _)| Attributes {
+            memory_type: match allocation.kind {
+                Kind::Managed => MANAGED,
+                Kind::Pinned | Kind::Registered { .. } => HOST,
+                Kind::Device | Kind::Constant | Kind::Heap => DEVICE,
+            },
+            device: allocation.device as Ordinal,
+            device_pointer: if is_reachable(&allocation, &context) { address } else { 0 },
+            host_pointer: if allocation.kind.is_host_visible() { address } else { 0 },
         }))?;
         if call.library == Library::Cudart13 {
             // No locality domain, and reserved space.

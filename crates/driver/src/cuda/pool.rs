@@ -6,11 +6,11 @@ use machine::observe::Effect;
 
 use super::caller::Ordinal;
 use super::constants::{ACCESS, ALLOCATION_TYPE, POOL_ATTRIBUTE};
-use super::location::{self, Location};
+use super::location::Location;
 use super::require;
 use crate::api::{self, Call, In, Memory, Out, entry_points, shown};
 use crate::gpu::graph::Content;
-use crate::gpu::{Device, Error, Handle, Kind, Operation, Pool, Result, Stream};
+use crate::gpu::{Device, Error, Handle, Kind, Operation, Place, Pool, Result, Stream, Supply};
 
 const PINNED: u32 = 1;
 const MANAGED: u32 = 2;
@@ -40,14 +40,20 @@ impl Properties {
         Self { kind: PINNED, shareable_handles: 0, location, security: 0, capacity: 0, usage: 0 }
     }
 
+    /// For a graph's node, which allocates only device memory.
     pub fn device(&self, call: &Call) -> Result<&'static Device> {
+        self.source(call).and_then(|(device, supply)| require_device_memory(supply).map(|()| device))
+    }
+
+    fn source(&self, call: &Call) -> Result<(&'static Device, Supply)> {
         if self.shareable_handles != 0 {
             return Err(Error::unsupported("memory that is shared between processes"));
         }
         if self.usage != 0 {
             return Err(Error::unsupported("memory for hardware decompression"));
         }
-        device_for(call, self.location, self.kind)
+        require(self.kind != MANAGED || self.capacity == 0)?;
+        source_at(call, self.location, self.kind)
     }
 }
 
@@ -62,8 +68,8 @@ pub struct Access {
 shown!(Access { location, flags: of(&ACCESS) });
 
 impl Access {
-    /// The device, and whether it may touch the memory.
-    pub fn read(self, call: &Call) -> Result<(&'static Device, bool)> {
+    /// The device, unless it is the host, and whether it may touch the memory.
+    pub fn read(self, call: &Call) -> Result<(Option<&'static Device>, bool)> {
         require(self.flags == 0 || self.flags == READ_WRITE)?;
         Ok((self.location.device(call)?, self.flags == READ_WRITE))
     }
@@ -73,11 +79,33 @@ impl Access {
     }
 }
 
-fn device_for(call: &Call, location: Location, kind: u32) -> Result<&'static Device> {
-    match kind {
-        PINNED => location.device(call),
-        MANAGED => Err(Error::unsupported("pools of managed memory")),
-        _ => Err(Error::InvalidValue),
+/// What a pool of this kind at this location supplies, and the device that keeps it.
+fn source_at(call: &Call, location: Location, kind: u32) -> Result<(&'static Device, Supply)> {
+    let home = location.home(call)?;
+    let ordinal = if let Some(Place::Device(ordinal)) = home { ordinal } else { 0 };
+    let supply = match (kind, home) {
+        (PINNED, Some(Place::Device(_))) => Supply::Device,
+        (PINNED, Some(host)) => Supply::Pinned(host),
+        (MANAGED, preferred) => Supply::Managed(preferred),
+        _ => return Err(Error::InvalidValue),
+    };
+    Ok((call.device(ordinal)?, supply))
+}
+
+/// The inverse of [`source_at`].
+fn kind_and_location(pool: &Pool) -> (u32, Location) {
+    match pool.supply {
+        Supply::Device => (PINNED, Location::from_ordinal(pool.device.ordinal)),
+        Supply::Pinned(host) => (PINNED, Some(host).into()),
+        Supply::Managed(preferred) => (MANAGED, preferred.into()),
+    }
+}
+
+fn require_device_memory(supply: Supply) -> Result<()> {
+    if supply == Supply::Device {
+        Ok(())
+    } else {
+        Err(Error::unsupported("host or managed memory in a graph"))
     }
 }
 
@@ -87,6 +115,7 @@ fn allocate_from(call: &Call, address: Out<u64>, size: u64, pool: &Arc<Pool>, st
         return Ok(());
     }
     if stream.is_captured() {
+        require_device_memory(pool.supply)?;
         let memory = call.gpu()?.reserve(pool.device, size, pool.peers(), call.origin())?;
         stream.capture(Content::Allocate(Arc::clone(&memory)))?;
         return address.set(memory.address());
@@ -104,7 +133,13 @@ entry_points!(
     #[shown(effect(api::Effect::Allocate(Memory::Device)))]
     fn allocate(call: &Call, address: Out<u64>, size: u64, stream: Handle<Stream>) -> Result<()> {
         let stream = call.stream(stream)?;
-        allocate_from(call, address, size, &call.gpu()?.current_pool(stream.context.device), &stream)
+        allocate_from(
+            call,
+            address,
+            size,
+            &call.gpu()?.current_pool(stream.context.device, Supply::Device),
+            &stream,
+        )
     }
 
     #[names(
@@ -134,7 +169,9 @@ entry_points!(
             return stream.capture(Content::Free(call.gpu()?.reservation(address)?));
         }
         let gpu = call.gpu()?;
-        let buffer = gpu.buffer(address).filter(|buffer| buffer.allocation.kind == Kind::Device);
+        let buffer = gpu
+            .buffer(address)
+            .filter(|buffer| buffer.allocation.kind == Kind::Device || buffer.pool().is_some());
         stream.enqueue(Operation::Free(
             buffer.ok_or_else(|| super::memory::bad_free(call, gpu, address))?,
             call.origin(),
@@ -145,7 +182,8 @@ entry_points!(
     fn create(call: &Call, pool: Out<Handle<Pool>>, properties: In<Properties>) -> Result<()> {
         let properties = properties.get()?;
         let capacity = (properties.capacity != 0).then_some(properties.capacity);
-        pool.check()?.set(call.gpu()?.create_pool(properties.device(call)?, capacity).handle)
+        let (device, supply) = properties.source(call)?;
+        pool.check()?.set(call.gpu()?.create_pool(device, supply, capacity).handle)
     }
 
     #[names(cuda(cuMemPoolDestroy), cudart(cudaMemPoolDestroy), hip(hipMemPoolDestroy))]
@@ -159,17 +197,17 @@ entry_points!(
         hip(hipDeviceGetDefaultMemPool)
     )]
     fn get_default(call: &Call, pool: Out<Handle<Pool>>, device: Ordinal) -> Result<()> {
-        pool.set(call.gpu()?.default_pool(call.device(device)?).handle)
+        pool.set(call.gpu()?.default_pool(call.device(device)?, Supply::Device).handle)
     }
 
     #[names(cuda(cuDeviceGetMemPool), cudart(cudaDeviceGetMemPool), hip(hipDeviceGetMemPool))]
     fn get_current(call: &Call, pool: Out<Handle<Pool>>, device: Ordinal) -> Result<()> {
-        pool.set(call.gpu()?.current_pool(call.device(device)?).handle)
+        pool.set(call.gpu()?.current_pool(call.device(device)?, Supply::Device).handle)
     }
 
     #[names(cuda(cuDeviceSetMemPool), cudart(cudaDeviceSetMemPool), hip(hipDeviceSetMemPool))]
     fn set_current(call: &Call, device: Ordinal, pool: Handle<Pool>) -> Result<()> {
-        call.pool(pool)?.make_current(call.device(device)?)
+        call.pool(pool)?.make_current(call.device(device)?, Supply::Device)
     }
 
     #[names(cuda(cuMemGetDefaultMemPool), cudart13(cudaMemGetDefaultMemPool))]
@@ -179,7 +217,8 @@ entry_points!(
         location: In<Location>,
         #[shown(of(&ALLOCATION_TYPE))] kind: u32,
     ) -> Result<()> {
-        get_default(call, pool, device_for(call, location.get()?, kind)?.ordinal)
+        let (device, supply) = source_at(call, location.get()?, kind)?;
+        pool.set(call.gpu()?.default_pool(device, supply).handle)
     }
 
     #[names(cuda(cuMemGetMemPool), cudart13(cudaMemGetMemPool))]
@@ -189,7 +228,8 @@ entry_points!(
         location: In<Location>,
         #[shown(of(&ALLOCATION_TYPE))] kind: u32,
     ) -> Result<()> {
-        get_current(call, pool, device_for(call, location.get()?, kind)?.ordinal)
+        let (device, supply) = source_at(call, location.get()?, kind)?;
+        pool.set(call.gpu()?.current_pool(device, supply).handle)
     }
 
     #[names(cuda(cuMemSetMemPool), cudart13(cudaMemSetMemPool))]
@@ -199,7 +239,8 @@ entry_points!(
         #[shown(of(&ALLOCATION_TYPE))] kind: u32,
         pool: Handle<Pool>,
     ) -> Result<()> {
-        set_current(call, device_for(call, location.get()?, kind)?.ordinal, pool)
+        let (device, supply) = source_at(call, location.get()?, kind)?;
+        call.pool(pool)?.make_current(device, supply)
     }
 
     #[names(cuda(cuMemPoolTrimTo), cudart(cudaMemPoolTrimTo), hip(hipMemPoolTrimTo))]
@@ -218,6 +259,7 @@ entry_points!(
     ) -> Result<()> {
         let pool = call.pool(pool)?;
         let (state, narrow) = (pool.state.lock(), value.cast::<i32>());
+        let (kind, location) = kind_and_location(&pool);
         match number {
             1..=3 => narrow.set((!state.reuse_forbidden[number as usize - 1]).into()),
             RELEASE_THRESHOLD => value.set(state.release_threshold),
@@ -225,11 +267,11 @@ entry_points!(
             RESERVED_HIGH => value.set(state.reserved.highest),
             7 => value.set(state.used.current),
             USED_HIGH => value.set(state.used.highest),
-            9 => narrow.set(PINNED as i32),
+            9 => narrow.set(kind as i32),
             // The shareable handle types, and hardware decompression.
             10 | 14 => narrow.set(0),
-            11 => narrow.set(pool.device.ordinal),
-            12 => narrow.set(location::DEVICE as i32),
+            11 => narrow.set(location.id),
+            12 => narrow.set(location.kind as i32),
             13 => value.set(pool.capacity.unwrap_or(0)),
             // The locality domain: none.
             15 => narrow.set(-1),
@@ -266,7 +308,10 @@ entry_points!(
         let pool = call.pool(pool)?;
         list.to_vec(count)?.into_iter().try_for_each(|access| {
             let (device, allowed) = access.read(call)?;
-            pool.set_access(device, allowed)
+            // The host's access is fixed by the kind of memory.
+            device.map_or(require(allowed == (pool.supply != Supply::Device)), |device| {
+                pool.set_access(device, allowed)
+            })
         })
     }
 
@@ -277,7 +322,9 @@ entry_points!(
         pool: Handle<Pool>,
         location: In<Location>,
     ) -> Result<()> {
-        let accessible = call.pool(pool)?.is_accessible_from(location.get()?.device(call)?);
+        let (pool, device) = (call.pool(pool)?, location.get()?.device(call)?);
+        let accessible =
+            device.map_or(pool.supply != Supply::Device, |device| pool.is_accessible_from(device));
         flags.set(if accessible { READ_WRITE } else { 0 })
     }
 );

@@ -85,6 +85,7 @@ impl Call {
                 Reason::Code => 218,
             },
             Error::UnsupportedLimit => 215,
+            Error::PeerAccessUnsupported => 217,
             Error::FileNotFound => 301,
             Error::OperatingSystem => 304,
             Error::InvalidHandle => 400,

@@ -92,7 +92,6 @@ entry_points!(
         call.stream(stream)?.query()
     }
 
-    /// The one flag matters only to a capture.
     #[names(cuda(cuStreamWaitEvent(ptsz)), cudart(cudaStreamWaitEvent(ptsz)), hip(hipStreamWaitEvent(spt)))]
     fn wait_for_event(
         call: &Call,
@@ -100,9 +99,8 @@ entry_points!(
         event: Handle<Event>,
         #[shown(of(&EVENT_WAIT_FLAGS))] flags: u32,
     ) -> Result<()> {
-        require(flags <= 1)?;
-        let event = call.gpu()?.events.get(event)?;
-        call.stream(stream)?.enqueue(Operation::Wait { event, external: flags == 1 })
+        let (event, stream) = (call.gpu()?.events.get(event)?, call.stream(stream)?);
+        stream.enqueue(Operation::Wait { event, external: super::event::is_external(call, &stream, flags)? })
     }
 
     #[names(cuda(cuLaunchHostFunc(ptsz)), cudart(cudaLaunchHostFunc(ptsz)), hip(hipLaunchHostFunc(spt)))]
@@ -232,8 +230,10 @@ entry_points!(
         hip(hipStreamCopyAttributes)
     )]
     fn copy_attributes(call: &Call, destination: Handle<Stream>, source: Handle<Stream>) -> Result<()> {
-        let hints = *call.stream(source)?.hints.lock();
-        *call.stream(destination)?.hints.lock() = hints;
+        let (destination, source) = (call.stream(destination)?, call.stream(source)?);
+        require(destination.context.id == source.context.id)?;
+        let hints = *source.hints.lock();
+        *destination.hints.lock() = hints;
         Ok(())
     }
 );

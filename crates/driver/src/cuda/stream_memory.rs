@@ -3,7 +3,7 @@
 use super::constants::WAIT_CONDITION;
 use super::require;
 use crate::api::{Call, In, entry_points, shown};
-use crate::gpu::{Comparison, Error, Handle, Operation, Result, Stream, Word};
+use crate::gpu::{Comparison, Error, Handle, Kind, Operation, Result, Stream, Word};
 
 const FLUSH: u32 = 1 << 30;
 
@@ -37,6 +37,16 @@ impl BatchEntry {
     }
 }
 
+fn word(call: &Call, address: u64, size: u64, value: u64) -> Result<Word> {
+    let gpu = call.gpu()?;
+    if call.is_cuda() && gpu.locate(address).is_some_and(|(allocation, _)| allocation.kind == Kind::Managed) {
+        return Err(
+            Error::InvalidValue.because("a stream cannot write or await a word of managed memory".into())
+        );
+    }
+    Word::new(gpu, address, size, value)
+}
+
 fn wait(call: &Call, address: u64, size: u64, value: u64, flags: u32) -> Result<Operation> {
     let comparison = match flags {
         0 => Comparison::CyclicAtLeast,
@@ -46,13 +56,13 @@ fn wait(call: &Call, address: u64, size: u64, value: u64, flags: u32) -> Result<
         _ if flags & FLUSH != 0 => return Err(Error::unsupported("flushing remote writes")),
         _ => return Err(Error::InvalidValue),
     };
-    Ok(Operation::WaitForWord(Word::new(call.gpu()?, address, size, value)?, comparison))
+    Ok(Operation::WaitForWord(word(call, address, size, value)?, comparison))
 }
 
 /// The one flag allows the write to pass earlier ones, which it need not do.
 fn write(call: &Call, address: u64, size: u64, value: u64, flags: u32) -> Result<Operation> {
     require(flags <= 1)?;
-    Ok(Operation::WriteWord(Word::new(call.gpu()?, address, size, value)?))
+    Ok(Operation::WriteWord(word(call, address, size, value)?))
 }
 
 entry_points!(

@@ -56,10 +56,9 @@ crate::api::unsupported! {
         )
         cudart12(cudaSignalExternalSemaphoresAsync_v2(ptsz), cudaWaitExternalSemaphoresAsync_v2(ptsz))
     }
-    "Conditional graph nodes and recapture" {
-        cuda(cuGraphConditionalHandleCreate, cuStreamBeginRecaptureToGraph(ptsz))
-        cudart(cudaGraphConditionalHandleCreate)
-        cudart13(cudaGraphConditionalHandleCreate_v2, cudaStreamBeginRecaptureToGraph(ptsz))
+    "Recapture" {
+        cuda(cuStreamBeginRecaptureToGraph(ptsz))
+        cudart13(cudaStreamBeginRecaptureToGraph(ptsz))
     }
     "Texture and surface references, and arrays with 32-bit sizes" {
         cuda(
@@ -88,15 +87,11 @@ crate::api::unsupported! {
             cudaMipmappedArrayGetMemoryRequirements, cudaMipmappedArrayGetSparseProperties,
         )
     }
-    "Multicast, and the capabilities of links" {
+    "Multicast" {
         cuda(
-            cuDeviceGetHostAtomicCapabilities, cuDeviceGetP2PAtomicCapabilities,
             cuMemGetHandleForAddressRange, cuMulticastAddDevice, cuMulticastBindAddr, cuMulticastBindAddr_v2,
             cuMulticastBindMem, cuMulticastBindMem_v2, cuMulticastCreate, cuMulticastGetGranularity,
             cuMulticastUnbind,
-        )
-        cudart13(
-            cudaDeviceGetHostAtomicCapabilities, cudaDeviceGetP2PAtomicCapabilities,
         )
     }
     "Sharing between processes" {
@@ -150,24 +145,24 @@ crate::api::unsupported! {
     }
     "Deprecated calls, and those with 32-bit sizes" {
         cuda(
-            cuCtxAttach, cuCtxDetach, cuDeviceTotalMem, cuFuncSetBlockShape, cuFuncSetSharedSize, cuLaunch,
-            cuLaunchCooperativeKernelMultiDevice, cuLaunchGrid, cuLaunchGridAsync, cuMemAlloc, cuMemAllocHost,
+            cuDeviceTotalMem,
+            cuLaunchCooperativeKernelMultiDevice, cuMemAlloc, cuMemAllocHost,
             cuMemAllocPitch, cuMemFree, cuMemGetAddressRange, cuMemGetInfo, cuMemHostGetDevicePointer,
             cuMemcpy2D, cuMemcpy2DAsync, cuMemcpy2DUnaligned, cuMemcpy3D, cuMemcpy3DAsync, cuMemcpyDtoD,
             cuMemcpyDtoDAsync, cuMemcpyDtoH, cuMemcpyDtoHAsync, cuMemcpyHtoD, cuMemcpyHtoDAsync, cuMemsetD16,
             cuMemsetD2D16, cuMemsetD2D32, cuMemsetD2D8, cuMemsetD32, cuMemsetD8, cuModuleGetGlobal,
-            cuParamSetSize, cuParamSetf, cuParamSeti, cuParamSetv, cuProfilerInitialize,
+            cuProfilerInitialize,
         )
-        cudart12(cudaLaunchCooperativeKernelMultiDevice, cudaSetDoubleForDevice, cudaSetDoubleForHost)
+        cudart12(cudaLaunchCooperativeKernelMultiDevice)
     }
     "Other calls" {
         cuda(
             cuLibraryGetUnifiedFunction, cuMemBatchDecompressAsync(ptsz),
-            cuMemDiscardAndPrefetchBatchAsync(ptsz), cuMemDiscardBatchAsync(ptsz), cuMemGetLocationInfo,
+            cuMemGetLocationInfo,
         )
         cudart(cudaLibraryGetUnifiedFunction)
         cudart13(
-            cudaMemDiscardAndPrefetchBatchAsync(ptsz), cudaMemDiscardBatchAsync(ptsz), cudaMemGetLocationInfo,
+            cudaMemGetLocationInfo,
         );
         #[shown(void())]
         fn cudart::__cudaRegisterHostVar(binary: Opaque, name: Text, host: u64, size: usize)

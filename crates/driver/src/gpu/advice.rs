@@ -11,6 +11,8 @@ use super::{Error, Gpu, Kind, Result};
 pub enum Place {
     Device(i32),
     Host,
+    /// A NUMA node of the host.
+    HostNode(i32),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

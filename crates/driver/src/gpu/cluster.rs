@@ -3,7 +3,7 @@
 use machine::Dim3;
 use machine::cluster::MOST_BLOCKS;
 
-use super::{Error, Function, Model, Result, Shape};
+use super::{Error, Function, Model, Portability, Result, Shape};
 
 /// The most blocks in a cluster, unless the program has allowed sizes that other devices may lack.
 const PORTABLE_BLOCKS: u32 = 8;
@@ -34,17 +34,21 @@ impl Function {
         self.resources().clusters.shape.map_or(self.settings().clusters.shape, Into::into)
     }
 
-    pub fn most_cluster_blocks(&self) -> u32 {
-        let most = if self.settings().clusters.allows_unportable { MOST_BLOCKS } else { PORTABLE_BLOCKS };
+    pub fn most_cluster_blocks(&self, sizes: Portability) -> u32 {
+        let is_waived = match sizes {
+            Portability::AsSet => self.settings().clusters.allows_unportable,
+            asked => asked == Portability::Waived,
+        };
+        let most = if is_waived { MOST_BLOCKS } else { PORTABLE_BLOCKS };
         let by_device = if self.model().has_clusters() { most } else { 1 };
         self.resources().clusters.most_blocks.map_or(by_device, |declared| declared.min(by_device))
     }
 
     /// The shape of a launch's clusters, given the one that it asks for.
-    pub fn cluster_shape(&self, asked: Option<Dim3>) -> Result<Option<Dim3>> {
+    pub fn cluster_shape(&self, Shape { cluster: asked, cluster_sizes, .. }: Shape) -> Result<Option<Dim3>> {
         let [x, y, z] = self.required_cluster();
         let required = Some(Dim3::new(x, y, z)).filter(|&shape| shape != Dim3::default());
-        let most = self.most_cluster_blocks();
+        let most = self.most_cluster_blocks(cluster_sizes);
         match (asked.or(required), required) {
             (None, _) if self.resources().clusters.is_required => {
                 invalid("the kernel must be launched with a size of cluster, and has none".into())
@@ -66,14 +70,14 @@ impl Function {
     }
 
     /// The same, for a launch whose grid the clusters must tile.
-    pub(super) fn checked_cluster(&self, Shape { grid, cluster, .. }: Shape) -> Result<Option<Dim3>> {
+    pub(super) fn checked_cluster(&self, launch @ Shape { grid, .. }: Shape) -> Result<Option<Dim3>> {
         let divides = |shape: Dim3| {
             <[u32; 3]>::from(grid)
                 .into_iter()
                 .zip(<[u32; 3]>::from(shape))
                 .all(|(all, each)| all.is_multiple_of(each))
         };
-        match self.cluster_shape(cluster)? {
+        match self.cluster_shape(launch)? {
             Some(shape) if !divides(shape) => {
                 invalid(format!("a grid of {grid} is not made of whole clusters of {shape}"))
             }
@@ -97,6 +101,6 @@ impl Function {
     /// How many blocks of this shape the whole device holds at once.
     pub fn blocks_on_device(&self, shape: Shape) -> u32 {
         let threads = shape.block.volume().try_into().unwrap_or(u32::MAX);
-        self.resident_blocks(threads, shape.dynamic_shared) * Model::MULTIPROCESSORS
+        self.resident_blocks_with(threads, shape.dynamic_shared, shape.shared_sizes) * Model::MULTIPROCESSORS
     }
 }

@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 use machine::{Domain, Task, Work};
 use parking_lot::Mutex;
 
+use super::graph::CaptureError;
 use super::order::Order;
 use super::stream::Role;
-use super::{Device, Error, Event, Failure, Gpu, Handle, Model, Result, Stream, lifetime, output};
+use super::{Device, Error, Event, Failure, Gpu, Handle, Model, Result, Stream, Supply, lifetime, output};
 
 /// How many calls a program that never waits may make before it is told of a fault.
 const CALLS_BEFORE_NOTICE: u32 = 1024;
@@ -22,6 +23,8 @@ pub struct Context {
     pub id: u64,
     pub domain: Arc<Domain>,
     pub preferences: Mutex<Preferences>,
+    /// How many users it has besides its maker.
+    pub attachments: AtomicU32,
     pub(super) order: Mutex<Order>,
     /// The legacy stream under `None`, and each host thread's own under its identifier.
     default_streams: Mutex<HashMap<Option<u64>, Arc<Stream>>>,
@@ -34,7 +37,7 @@ pub struct Context {
     pub(super) agent: OnceLock<Arc<amdgpu::Agent>>,
 }
 
-/// Settings that are remembered for the program to read back, and change no result.
+/// Settings that are kept under the API's own numbers.
 pub struct Preferences {
     pub flags: u32,
     pub cache: u32,
@@ -55,7 +58,12 @@ impl Context {
     pub(super) fn new(gpu: &'static Gpu, device: &'static Device, handle: Handle<Self>, flags: u32) -> Self {
         let domain = Domain::new(device.index());
         domain.serve_with(crate::cuda::DeviceRuntime { gpu, context: handle });
-        for pool in gpu.pools.all().iter().filter(|pool| pool.is_accessible_from(device)) {
+        for pool in gpu
+            .pools
+            .all()
+            .iter()
+            .filter(|pool| pool.supply == Supply::Device && pool.is_accessible_from(device))
+        {
             domain.set_peer_access(pool.device.index(), true);
         }
         Self {
@@ -65,6 +73,7 @@ impl Context {
             id: Handle::<Self>::fresh().id(),
             domain,
             preferences: Mutex::new(Preferences { flags, cache: 0 }),
+            attachments: AtomicU32::new(0),
             order: Mutex::default(),
             default_streams: Mutex::default(),
             limits: Mutex::default(),
@@ -139,6 +148,9 @@ impl Context {
     /// Makes the event stand for all the work that is now in the context.
     pub fn record(&self, event: &Event) -> Result<()> {
         self.check_usable()?;
+        if event.context.id != self.id {
+            return Err(Error::InvalidHandle.because("the event belongs to another context".into()));
+        }
         self.forbid_capture()?;
         event.set_task(self.gpu.machine.submit(&self.domain, Work::Marker, &self.pending()));
         Ok(())
@@ -147,7 +159,10 @@ impl Context {
     /// Makes all later work wait for the event.
     pub fn hold_until(&self, event: &Event) -> Result<()> {
         self.check_usable()?;
-        event.forbid_captured()?;
+        event.forbid_captured().map_err(|error| match error {
+            Error::Capture(_) => CaptureError::Forbidden.into(),
+            other => other,
+        })?;
         self.forbid_capture()?;
         let task = event.task();
         let join = |gate: Option<&Task>| {
@@ -191,12 +206,36 @@ impl Context {
         })
     }
 
+    /// Refuses a limit that the device does not have.
+    pub fn require_limit(&self, limit: Limit) -> Result<()> {
+        let is_gone = limit == Limit::SynchronisationDepth && self.device.model.architecture >= 90;
+        if is_gone { Err(Error::UnsupportedLimit) } else { Ok(()) }
+    }
+
+    /// CUDA sizes the heap and the buffer for printing when a kernel first uses them.
+    fn forbid_late_change(&self, limit: Limit) -> Result<()> {
+        let (is_in_use, function): (fn(&Domain) -> bool, _) = match limit {
+            Limit::HeapSize => (Domain::has_used_heap, "malloc"),
+            Limit::PrintBufferSize => (Domain::has_printed, "printf"),
+            _ => return Ok(()),
+        };
+        // The answer must not depend on how far the workers have come.
+        self.pending().iter().for_each(Task::wait);
+        if is_in_use(&self.domain) {
+            let reason = format!("the limit must be set before the first kernel that calls {function}");
+            return Err(Error::InvalidValue.because(reason));
+        }
+        Ok(())
+    }
+
     pub fn set_limit(&self, limit: Limit, value: u64) -> Result<()> {
+        self.require_limit(limit)?;
+        if value != self.limit(limit) && self.device.model.platform().is_cuda() {
+            self.forbid_late_change(limit)?;
+        }
         let value = match limit {
             Limit::StackSize if value > Model::STACK_PER_THREAD.into() => return Err(Error::InvalidValue),
-            Limit::SynchronisationDepth if self.device.model.architecture >= 90 => {
-                return Err(Error::UnsupportedLimit);
-            }
+
             Limit::FetchGranularity if value > 128 => return Err(Error::InvalidValue),
             Limit::HeapSize | Limit::PrintBufferSize if value > Model::MEMORY => {
                 return Err(Error::OutOfMemory);

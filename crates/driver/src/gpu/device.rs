@@ -1,5 +1,6 @@
 //! A device: its identity, which devices are visible, and its primary context.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -16,7 +17,7 @@ pub struct Device {
     /// The same for every life of the primary context.
     pub(super) primary_handle: Handle<Context>,
     primary: Mutex<Primary>,
-    pub(super) pools: Mutex<pool::Choice>,
+    pub(super) pools: Mutex<BTreeMap<pool::Supply, pool::Choice>>,
     /// Bytes that the program has allocated and not yet asked to free.
     pub(super) used: AtomicU64,
 }

@@ -39,6 +39,7 @@ pub enum Error {
     InvalidClusterSize,
     PeerAccessAlreadyEnabled,
     PeerAccessNotEnabled,
+    PeerAccessUnsupported,
     AlreadyRegistered,
     NotRegistered,
     /// A call from inside a host function.

@@ -11,7 +11,7 @@ use super::{Context, Error, Handle, Result};
 pub struct Event {
     pub handle: Handle<Event>,
     pub context: Arc<Context>,
-    timed: bool,
+    pub timed: bool,
     /// The latest record. An event that has never been recorded counts as complete.
     record: Mutex<Option<Record>>,
 }

@@ -25,9 +25,20 @@ pub struct Function {
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub max_dynamic_shared: u32,
+    pub shared_sizes: Portability,
     /// The percentage of on-chip memory that the program would like to be shared memory, if it has said.
     pub carveout: Option<u32>,
     pub clusters: ClusterSettings,
+}
+
+/// Whether a size may be one that not every device has.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Portability {
+    /// The function's settings decide.
+    #[default]
+    AsSet,
+    Required,
+    Waived,
 }
 
 /// What a launch asks for besides its arguments.
@@ -40,6 +51,8 @@ pub struct Shape {
     pub cluster: Option<Dim3>,
     /// See [`Launch::starts_early`].
     pub starts_early: bool,
+    pub shared_sizes: Portability,
+    pub cluster_sizes: Portability,
 }
 
 impl Shape {
@@ -51,6 +64,8 @@ impl Shape {
             cooperative: false,
             cluster: None,
             starts_early: false,
+            shared_sizes: Portability::AsSet,
+            cluster_sizes: Portability::AsSet,
         }
     }
 }
@@ -71,6 +86,7 @@ impl Function {
             name: CString::new(kernel.name()).unwrap_or_default(),
             settings: Mutex::new(Settings {
                 max_dynamic_shared,
+                shared_sizes: Portability::AsSet,
                 carveout: None,
                 clusters: ClusterSettings::default(),
             }),
@@ -99,9 +115,18 @@ impl Function {
         Ok(())
     }
 
-    pub fn allow_all_shared(&self) {
-        let most = self.model().shared_per_block_opt_in().saturating_sub(self.resources().static_shared);
-        self.settings.lock().max_dynamic_shared = most;
+    pub fn set_shared_sizes(&self, sizes: Portability) {
+        self.settings.lock().shared_sizes = sizes;
+    }
+
+    /// The most dynamic shared memory of a launch that asks for these sizes.
+    fn most_dynamic_shared(&self, asked: Portability) -> u32 {
+        let (settings, fixed) = (self.settings(), self.resources().static_shared);
+        match if asked == Portability::AsSet { settings.shared_sizes } else { asked } {
+            Portability::AsSet => settings.max_dynamic_shared,
+            Portability::Required => self.model().shared_per_block().saturating_sub(fixed),
+            Portability::Waived => self.model().shared_per_block_opt_in().saturating_sub(fixed),
+        }
     }
 
     pub fn set_carveout(&self, percentage: Option<u32>) {
@@ -129,7 +154,11 @@ impl Function {
 
     /// How many blocks one multiprocessor holds at once: none, if such a block cannot be launched.
     pub fn resident_blocks(&self, threads: u32, dynamic_shared: u64) -> u32 {
-        if threads > Model::THREADS_PER_BLOCK || dynamic_shared > self.settings().max_dynamic_shared.into() {
+        self.resident_blocks_with(threads, dynamic_shared, Portability::AsSet)
+    }
+
+    pub(super) fn resident_blocks_with(&self, threads: u32, dynamic_shared: u64, sizes: Portability) -> u32 {
+        if threads > Model::THREADS_PER_BLOCK || dynamic_shared > self.most_dynamic_shared(sizes).into() {
             return 0;
         }
         self.occupancy(threads, dynamic_shared).blocks
@@ -206,7 +235,7 @@ impl Function {
         })
     }
 
-    fn checked_threads(&self, Shape { grid, block, dynamic_shared, .. }: Shape) -> Result<u32> {
+    fn checked_threads(&self, Shape { grid, block, dynamic_shared, shared_sizes, .. }: Shape) -> Result<u32> {
         let within = |shape: Dim3, limits: [u32; 3]| {
             <[u32; 3]>::from(shape)
                 .into_iter()
@@ -232,7 +261,7 @@ impl Function {
                 "a grid of {grid} blocks of {block} has 2^32 threads or more along one axis"
             )));
         }
-        let (resources, allowed_shared) = (self.resources(), self.settings().max_dynamic_shared);
+        let (resources, allowed_shared) = (self.resources(), self.most_dynamic_shared(shared_sizes));
         let stack = resources.stack.unwrap_or(resources.local);
         let problem = if let Some(required) = resources.required_block.filter(|&required| required != block) {
             format!("the kernel needs blocks of {required}, not {block}")

@@ -221,7 +221,7 @@ impl Gpu {
 
     pub(super) fn release(&self, buffer: &Buffer, origin: Origin) {
         if let Owner::Graph(reservation) = &buffer.owner {
-            return reservation.note_free(origin);
+            return reservation.retire(origin);
         }
         // Only the caller that disowned the buffer gets here, so the allocation is still live.
         _ = self.machine.memory().free(buffer.allocation.base, origin);

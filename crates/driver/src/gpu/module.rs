@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use machine::Allocation;
@@ -15,6 +16,8 @@ pub struct Library {
     pub handle: Handle<Library>,
     gpu: &'static Gpu,
     image: Image,
+    /// Whether the program loaded it as a module, and so may unload it as one.
+    pub is_module: AtomicBool,
     kernel_names: OnceLock<Result<Vec<String>>>,
     kernels: Mutex<HashMap<String, Arc<Kernel>>>,
     loaded: Mutex<Loaded>,
@@ -48,6 +51,7 @@ impl Gpu {
             handle,
             gpu: self,
             image,
+            is_module: AtomicBool::new(false),
             kernel_names: OnceLock::new(),
             kernels: Mutex::default(),
             loaded: Mutex::default(),

@@ -9,14 +9,25 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::memory::Owner;
-use super::{Buffer, Device, Error, Gpu, Handle, Kind, Origin, Result};
+use super::{Buffer, Device, Error, Gpu, Handle, Kind, Origin, Place, Result};
 
 /// A pool's reserve grows and shrinks by multiples of this.
 const GRANULE: u64 = 2 << 20;
 
+/// The kind of memory that a pool hands out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Supply {
+    Device,
+    Pinned(Place),
+    /// With the place that it prefers.
+    Managed(Option<Place>),
+}
+
 pub struct Pool {
     pub handle: Handle<Pool>,
+    /// The first device keeps the pools that are of no device.
     pub device: &'static Device,
+    pub supply: Supply,
     /// The most that may be in use, if the program has set that.
     pub capacity: Option<u64>,
     pub state: Mutex<State>,
@@ -58,7 +69,7 @@ impl Gauge {
     }
 }
 
-/// A device's own pool, made on first use, and the one that the program has put in its place.
+/// The default pool of one supply, made on first use, and the one that the program has put in its place.
 #[derive(Default)]
 pub(super) struct Choice {
     default: Option<Arc<Pool>>,
@@ -66,32 +77,39 @@ pub(super) struct Choice {
 }
 
 impl Gpu {
-    pub fn create_pool(&'static self, device: &'static Device, capacity: Option<u64>) -> Arc<Pool> {
-        self.pools.add(|handle| Pool { handle, device, capacity, state: Mutex::default(), gpu: self })
+    pub fn create_pool(
+        &'static self,
+        device: &'static Device,
+        supply: Supply,
+        capacity: Option<u64>,
+    ) -> Arc<Pool> {
+        self.pools.add(|handle| Pool { handle, device, supply, capacity, state: Mutex::default(), gpu: self })
     }
 
-    pub fn default_pool(&'static self, device: &'static Device) -> Arc<Pool> {
-        Arc::clone(device.pools.lock().default.get_or_insert_with(|| self.create_pool(device, None)))
+    pub fn default_pool(&'static self, device: &'static Device, supply: Supply) -> Arc<Pool> {
+        let create = || self.create_pool(device, supply, None);
+        Arc::clone(device.pools.lock().entry(supply).or_default().default.get_or_insert_with(create))
     }
 
-    pub fn current_pool(&'static self, device: &'static Device) -> Arc<Pool> {
-        let chosen = device.pools.lock().chosen.clone();
-        chosen.unwrap_or_else(|| self.default_pool(device))
+    pub fn current_pool(&'static self, device: &'static Device, supply: Supply) -> Arc<Pool> {
+        let chosen = device.pools.lock().entry(supply).or_default().chosen.clone();
+        chosen.unwrap_or_else(|| self.default_pool(device, supply))
     }
 }
 
 impl Pool {
-    pub fn make_current(self: Arc<Self>, device: &Device) -> Result<()> {
-        if device.ordinal != self.device.ordinal {
+    pub fn make_current(self: Arc<Self>, device: &Device, supply: Supply) -> Result<()> {
+        if (device.ordinal, supply) != (self.device.ordinal, self.supply) {
             return Err(Error::InvalidValue);
         }
-        device.pools.lock().chosen = Some(self);
+        device.pools.lock().entry(supply).or_default().chosen = Some(self);
         Ok(())
     }
 
     /// The pool's buffers stay valid until they are freed.
     pub fn destroy(&self) -> Result<()> {
-        let mut choice = self.device.pools.lock();
+        let mut choices = self.device.pools.lock();
+        let choice = choices.entry(self.supply).or_default();
         if choice.default.as_ref().is_some_and(|default| default.handle == self.handle) {
             return Err(Error::InvalidValue);
         }
@@ -105,9 +123,17 @@ impl Pool {
         if self.capacity.is_some_and(|capacity| used > capacity) {
             return Err(Error::OutOfMemory);
         }
-        let allocation = self.gpu.allocate(self.device, Kind::Device, size, origin)?;
+        let kind = match self.supply {
+            Supply::Device => Kind::Device,
+            Supply::Pinned(_) => Kind::Pinned,
+            Supply::Managed(_) => Kind::Managed,
+        };
+        let allocation = self.gpu.allocate(self.device, kind, size, origin)?;
         state.charge(size);
         drop(state);
+        if let Supply::Managed(preferred) = self.supply {
+            self.gpu.advise(allocation.base.0, size, |advice| advice.preferred = preferred)?;
+        }
         Ok(self.gpu.adopt(allocation, Owner::Pool(Arc::clone(self)), 0))
     }
 
@@ -133,12 +159,21 @@ impl Pool {
     }
 
     pub fn is_accessible_from(&self, device: &Device) -> bool {
-        device.ordinal == self.device.ordinal || self.state.lock().peers.contains(&device.ordinal)
+        self.is_native_to(device) || self.state.lock().peers.contains(&device.ordinal)
+    }
+
+    /// Whether the device has access without being given it.
+    fn is_native_to(&self, device: &Device) -> bool {
+        match self.supply {
+            Supply::Device => device.ordinal == self.device.ordinal,
+            Supply::Pinned(_) => false,
+            Supply::Managed(_) => true,
+        }
     }
 
     /// The machine grants access device by device, so a grant opens all of the owner's memory, for good.
     pub fn set_access(&self, device: &'static Device, allowed: bool) -> Result<()> {
-        if device.ordinal == self.device.ordinal {
+        if self.is_native_to(device) {
             return if allowed { Ok(()) } else { Err(Error::InvalidDevice) };
         }
         if !allowed {
@@ -146,6 +181,9 @@ impl Pool {
             return Ok(());
         }
         self.state.lock().peers.insert(device.ordinal);
+        if self.supply != Supply::Device {
+            return Ok(());
+        }
         for context in
             self.gpu.contexts.all().iter().filter(|context| context.device.ordinal == device.ordinal)
         {

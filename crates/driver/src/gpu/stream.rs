@@ -31,6 +31,8 @@ pub struct Hints {
     pub priority: i32,
     /// How the host should wait, if the program has said.
     pub waiting: Option<u32>,
+    /// Advice on caches and on the domains of fences, in the API's own words.
+    pub others: [[u32; 16]; 3],
 }
 
 impl Stream {
@@ -38,12 +40,17 @@ impl Stream {
     pub const GREATEST_PRIORITY: i32 = -5;
 
     pub(super) fn new(context: &Arc<Context>, handle: Handle<Stream>, role: Role, priority: i32) -> Self {
-        let hints = Hints { priority: Self::clamp_priority(priority), waiting: None };
+        let hints =
+            Hints { priority: Self::clamp_priority(priority), waiting: None, others: Default::default() };
         Self { handle, context: Arc::clone(context), hints: Mutex::new(hints), role, last: Mutex::default() }
     }
 
     pub fn clamp_priority(priority: i32) -> i32 {
         priority.clamp(Self::GREATEST_PRIORITY, Self::LEAST_PRIORITY)
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.role == Role::Legacy
     }
 
     pub fn is_blocking(&self) -> bool {

@@ -7,7 +7,7 @@ use machine::Address;
 use machine::observe::Effect;
 use machine::transfer::{self, End, Extent, Pattern, Pitch};
 
-use super::{Context, Error, Gpu, Kind, Result};
+use super::{Context, Error, Gpu, Kind, Model, Result};
 
 /// A pageable source up to this size is always staged, so that its call never waits.
 const ALWAYS_STAGED: usize = 64 << 10;
@@ -70,7 +70,8 @@ impl Side {
     ) -> Result<Self> {
         let [x, y, z] = start;
         let fits = |start: usize, length, room| start.checked_add(length).is_some_and(|end| end <= room);
-        if (extent.height > 1 || extent.depth > 1) && !fits(x, extent.width, pitch) {
+        let is_usable = fits(x, extent.width, pitch) && pitch <= Model::MAX_PITCH as usize;
+        if (extent.height > 1 || extent.depth > 1) && !is_usable {
             return Err(Error::InvalidPitch);
         }
         if extent.depth > 1 && !fits(y, extent.height, rows) {

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::backing::Backing;
 use super::{Definedness, Mapping, Rights};
 use crate::fault::Thread;
@@ -88,6 +90,8 @@ pub struct Allocation {
     pub notes: Notes,
     /// If the program has mapped it over storage that it made apart.
     pub mapping: Option<Mapping>,
+    /// What has freed it, while it keeps its address for a later life.
+    retired_by: Mutex<Option<Origin>>,
 }
 
 impl Deref for Allocation {
@@ -99,7 +103,7 @@ impl Deref for Allocation {
 
 impl Allocation {
     pub(super) fn new(region: Region, backing: Backing, definedness: Option<Definedness>) -> Allocation {
-        Allocation { region, backing, definedness, notes: Notes::default(), mapping: None }
+        Allocation { region, backing, definedness, notes: Notes::default(), mapping: None, retired_by: Mutex::default() }
     }
 
     /// A private copy of the bytes at an address in a region, each aligned as its address is.
@@ -132,6 +136,19 @@ impl Allocation {
             None if self.kind.is_read_only() => Rights::Read,
             None => Rights::ReadWrite,
         }
+    }
+
+    /// Puts it out of the reach of kernels, as a free does, until it is [revived](Self::revive).
+    pub fn retire(&self, by: Origin) {
+        *self.retired_by.lock() = Some(by);
+    }
+
+    pub fn revive(&self) {
+        *self.retired_by.lock() = None;
+    }
+
+    pub(super) fn retired_by(&self) -> Option<Origin> {
+        self.retired_by.lock().clone()
     }
 
     /// Makes a range count as never written, as when an allocator hands it out again.

@@ -74,7 +74,8 @@ impl Backing {
             let start = mapping.start;
             return Some(Backing::pages(Arc::new(mapping), start, size));
         }
-        let layout = Layout::from_size_align(size.max(1), 64).ok()?;
+        // An atomic operation on the last bytes goes through their whole word.
+        let layout = Layout::from_size_align(size.max(1).next_multiple_of(4), 64).ok()?;
         // SAFETY: the layout is not empty.
         let start = unsafe { alloc::alloc_zeroed(layout) };
         (!start.is_null())

@@ -229,6 +229,7 @@ impl Context<'_> {
             return Some(&translations.held[index]);
         }
         let mut allocation = self.running.memory.find_as_of(address, self.running.launch.marks);
+        allocation.take_if(|allocation| allocation.retired_by().is_some());
         if let Some(overlay) = translations.probe.as_ref().and_then(|probe| probe.overlay()) {
             allocation = overlay.find(address, allocation);
         }

@@ -123,11 +123,14 @@ fn atomic(i: &mut Instruction) -> Decoded {
     }
     let space = take_space(i);
     let strength = Strength::Atomic { order: take_order(i).unwrap_or(Order::Relaxed), scope: take_scope(i) };
-    i.take("noftz");
+    let flushes = !i.take("noftz");
     let has_policy = take_cache_hints(i);
     let operation =
         i.take_any(&["and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"]).unwrap_or("");
     let ty = i.take_type()?;
+    if ty == ScalarType::B128 {
+        return super::wide_atomic::decode(i, operation, (space, strength), has_policy);
+    }
     let count = i.choose(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
     let (element, returns) = (Element::of(ty)?, i.opcode() == "atom");
     let (first, values) = (usize::from(returns), if operation == "cas" { 2 } else { 1 });
@@ -141,12 +144,13 @@ fn atomic(i: &mut Instruction) -> Decoded {
         false => vec![element.temporary(i); count],
     };
     // Each element of a vector is atomic by itself. The first stands for the whole in its alignment and to a profiler.
-    let each = Request { strength, ..Request::new(space, Access::Atomic, element.size()) };
+    let may_overhang = (operation, ty) == ("cas", ScalarType::B32);
+    let each = Request { strength, may_overhang, ..Request::new(space, Access::Atomic, element.size()) };
     let whole = each.size * count as u32;
     for index in 0..count {
         let address = i.displace(address, i64::from(each.size) * index as i64);
         let request = if index == 0 { Request { alignment: whole, ..each } } else { each };
-        emit(i, (operation, ty), request, [results[index], b[index], c[index], address])?;
+        emit(i, (operation, ty, flushes), request, [results[index], b[index], c[index], address])?;
         if index == 0 {
             i.touches(Request { size: whole, ..each }, Some(2), None);
         }
@@ -156,12 +160,12 @@ fn atomic(i: &mut Instruction) -> Decoded {
 
 fn emit(
     i: &mut Instruction,
-    (operation, ty): (&str, ScalarType),
+    (operation, ty, flushes): (&str, ScalarType, bool),
     request: Request<'static>,
     [result, b, c, address]: [Value; 4],
 ) -> Decoded {
     let in_shared = update(operation, ty).ok_or(Reject::Unsupported)?;
-    let in_global = if (operation, ty) == ("add", ScalarType::F32) { add_f32_flushing } else { in_shared };
+    let in_global = if flushes && (operation, ty) == ("add", ScalarType::F32) { add_f32_flushing } else { in_shared };
     let returns = i.opcode() == "atom";
     let atomic = Atomic {
         request,
@@ -245,13 +249,18 @@ impl Atomic {
         let (size, operand_poison) = (self.request.size, exec.poison_row(op, op.slots[2]));
         let mut found = Vec::new();
         let mut stored = Vec::new();
+        let mut overrunning = Mask::NONE;
         let refused = exec.for_each_place(op, self.request, addresses, |lane, place| {
+            if place.size() < size && (b[lane] ^ c[lane]) >> (8 * place.size()) != 0 {
+                overrunning |= Mask::only(lane);
+                return false;
+            }
             let update = self.update(place.space);
             *space = place.space;
             old[lane] = place.update(|old| update(old, b[lane], c[lane]));
             let wrote = !self.compares || (old[lane] ^ b[lane]) << (64 - 8 * size) == 0;
             let (before, operand) = (
-                place.poison(0, size).as_read_atomically(size),
+                place.poison(0, place.size()).as_read_atomically(size),
                 operand_poison.as_ref().map_or(Poison::NONE, |row| row[lane]),
             );
             if !before.is_none() {
@@ -268,6 +277,10 @@ impl Atomic {
             }
             wrote
         });
+        if let Some(lane) = overrunning.lowest() {
+            exec.stop(op, overrunning, exec.refusal(self.request, lane, addresses[lane]));
+        }
+        let refused = refused | overrunning;
         exec.write_values(op.slots[0], size == 8, old);
         if exec.is_watched() {
             exec.note_first_reads(

@@ -8,7 +8,7 @@ use machine::fault::Space;
 use super::memory::{self, Element};
 use super::{Opcode, builtin, device_runtime};
 use crate::code::{Action, Call};
-use crate::lower::{Binding, Decoded, Instruction, Reject, Storage, Width};
+use crate::lower::{Binding, Decoded, Instruction, Reject, Storage, Value, Width};
 use crate::syntax::{Name, Operand, Variable};
 
 pub const OPCODES: &[Opcode] = &[
@@ -146,28 +146,44 @@ pub fn ret(i: &mut Instruction) -> Decoded {
 
 /// Every allocation is aligned beyond what the optional third operand can ask.
 fn alloca(i: &mut Instruction) -> Decoded {
-    i.take("u64");
     i.needs().allocates = true;
-    let (size, address) = (i.read::<u64>(1)?, i.write::<u64>(0)?);
+    let is_wide = take_width(i)?;
+    let (size, address) = (read_local(i, 1, is_wide)?, i.temporary::<u64>());
     i.emit_closure(&[address], &[size], |exec, op| {
         let sizes = *exec.row(op.slots[1]);
         if let Some(address) = exec.alloca(op, &sizes) {
             exec.write(op.slots[0], &[address; WIDTH]);
         }
     });
+    write_local(i, address, is_wide)
+}
+
+/// Whether the type is `.u64` rather than `.u32`.
+fn take_width(i: &mut Instruction) -> Result<bool, Reject> {
+    i.choose(&[("u32", false), ("u64", true)]).ok_or(Reject::Unsupported)
+}
+
+/// A local address or a size, widened if the instruction's type is `.u32`. Local addresses fit in that.
+fn read_local(i: &mut Instruction, index: usize, is_wide: bool) -> Result<Value, Reject> {
+    let value = if is_wide { i.read::<u64>(index)? } else { i.read::<u32>(index)? };
+    Ok(i.widen(value, false))
+}
+
+fn write_local(i: &mut Instruction, address: Value, is_wide: bool) -> Decoded {
+    let (destination, value) = if is_wide { (i.write::<u64>(0)?, address) } else { (i.write::<u32>(0)?, i.narrow(address)) };
+    i.copy(destination, value);
     Ok(())
 }
 
 fn stacksave(i: &mut Instruction) -> Decoded {
-    i.take("u64");
-    let mark = i.write::<u64>(0)?;
+    let (is_wide, mark) = (take_width(i)?, i.temporary::<u64>());
     i.emit_closure(&[mark], &[], |exec, op| exec.write(op.slots[0], &[exec.save_stack(); WIDTH]));
-    Ok(())
+    write_local(i, mark, is_wide)
 }
 
 fn stackrestore(i: &mut Instruction) -> Decoded {
-    i.take("u64");
-    let mark = i.read::<u64>(0)?;
+    let is_wide = take_width(i)?;
+    let mark = read_local(i, 0, is_wide)?;
     i.emit_closure(&[], &[mark], |exec, op| {
         let marks = *exec.row(op.slots[0]);
         exec.restore_stack(&marks);

@@ -3,11 +3,12 @@
 use lanes::float::{Arithmetic, Division, Float, Rounding};
 
 use super::real::{Mode, Operation, Real, compute_as, scalar, vector};
-use super::typed::{each_float, each_native};
+use super::typed::{each_float, each_half, each_native};
 use super::{Opcode, approximate};
 use crate::compiled::{FloatVerb, Verb};
 use crate::lower::{Decoded, Instruction, Reject};
 use crate::syntax::ScalarType::{self, F32, F64};
+use crate::tensor_map::NAN_FILL;
 
 pub const OPCODES: &[Opcode] = &[
     ("copysign", copysign),
@@ -65,9 +66,15 @@ pub fn add(i: &mut Instruction, ty: ScalarType) -> Decoded {
     }
 }
 
+/// With `.oob`, an operand that a tensor copy has filled in makes the result zero.
 pub fn fma(i: &mut Instruction, ty: ScalarType) -> Decoded {
     let mode = Mode::take(i);
-    if ty == F32 {
+    if i.take("oob") {
+        each_half!(ty, T => scalar::<T, 3>(i, mode, |[a, b, c], rounding| {
+            let is_outside = [a, b, c].iter().any(|operand| operand.to_raw() == NAN_FILL.into());
+            if is_outside { Float::zero() } else { a.fused(b, c, rounding) }
+        }))
+    } else if ty == F32 {
         compute_directed(i, FloatVerb::Fma, mode, fused())
     } else {
         each_float!(ty, T => compute_as::<T, 3>(i, FloatVerb::Fma, mode, fused()))

@@ -8,7 +8,8 @@ use crate::lower::{Decoded, Instruction, Reject};
 use crate::syntax::ScalarType::{self, S32, U32};
 
 pub const OPCODES: &[Opcode] = &[
-    ("dp2a", dp2a),
+    ("clmad", clmad),
+("dp2a", dp2a),
     ("dp4a", dp4a),
     ("mad24", |i| multiply_24(i, true)),
     ("mul24", |i| multiply_24(i, false)),
@@ -207,6 +208,15 @@ pub fn extreme<const MAX: bool>(i: &mut Instruction) -> Decoded {
         ScalarType::S32 if i.take("relu") => i.map(|a: i32, b: i32| pick(MAX, a, b).max(0)),
         ty => each_integer!(ty, T => i.map_as(Verb::Extreme { max: MAX }, |a: T, b: T| pick(MAX, a, b))),
     }
+}
+
+/// Half of a product without carries, plus an addend without carries.
+fn clmad(i: &mut Instruction) -> Decoded {
+    let shift = i.choose(&[("lo", 0), ("hi", 64)]).filter(|_| i.take("u64")).ok_or(Reject::Unsupported)?;
+    i.map_scalar(move |a: u64, b: u64, c: u64| {
+        let terms = (0..u64::BITS).filter(|bit| b >> bit & 1 != 0).map(|bit| u128::from(a) << bit);
+        (terms.fold(0, |product, term| product ^ term) >> shift) as u64 ^ c
+    })
 }
 
 fn sad(i: &mut Instruction) -> Decoded {

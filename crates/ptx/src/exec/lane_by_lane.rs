@@ -47,7 +47,7 @@ pub fn load(
     let refused = exec.for_each_place(op, request, addresses, |lane, place| {
         place.read(&mut loaded[lane]);
         for element in 0..slots.len() {
-            let mut poison = place.poison(element as u32 * format.size, format.size);
+            let mut poison = place.poison(element as u32 * format.size, format.size.min(place.size()));
             if matches!(request.strength, Strength::Atomic { .. }) {
                 poison = poison.as_read_atomically(format.size);
             }

@@ -12,6 +12,7 @@ use super::atomic::{take_order, take_scope};
 use crate::code::Op;
 use crate::dataflow::Effect;
 use crate::lower::{Decoded, Instruction, Lane, Reject, Value};
+use crate::syntax::Operand;
 use crate::warp::{Exec, Poll, Request};
 
 pub const OPCODES: &[Opcode] = &[("mbarrier", mbarrier)];
@@ -265,6 +266,9 @@ fn arrive(i: &mut Instruction, drops: bool) -> Decoded {
 
 /// `test_wait`, and `try_wait`, which may give up at any time and here does so at once.
 fn wait(i: &mut Instruction) -> Decoded {
+    if matches!(i.operand(0)?, Operand::Pair(..)) {
+        return Err(Reject::Needs("a wait that asks for an mbarrier's report".into()));
+    }
     let by_parity = i.take("parity");
     let operand = if by_parity { i.read::<u32>(2)? } else { i.read::<u64>(2)? };
     let order = take_order(i).unwrap_or(Order::Acquire);

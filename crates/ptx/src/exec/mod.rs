@@ -32,6 +32,7 @@ pub(crate) mod special;
 pub(crate) mod transfer;
 mod typed;
 mod video;
+mod wide_atomic;
 
 use std::sync::LazyLock;
 

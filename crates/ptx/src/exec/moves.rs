@@ -21,7 +21,8 @@ fn mov(i: &mut Instruction) -> Decoded {
     }
     let element = Element::of(ty)?;
     match (i.elements(to).len(), i.elements(from).len()) {
-        (1, 1) if ty != ScalarType::B128 => scalar(i, element, to, from),
+        (4, 1) if vector == 4 => special_vector(i, element, to, from),
+(1, 1) if ty != ScalarType::B128 => scalar(i, element, to, from),
         (targets, sources) if targets == sources => {
             let count = if ty == ScalarType::B128 { 2 } else { vector };
             // The sources may be the destinations in another order.
@@ -61,6 +62,16 @@ fn scalar(i: &mut Instruction, element: Element, to: &Operand, from: &Operand) -
         }
         _ => element.read(i, from).map(|source| i.copy(destination, source)),
     }
+}
+
+/// All of a special register such as `%tid`.
+fn special_vector(i: &mut Instruction, element: Element, to: &Operand, from: &Operand) -> Decoded {
+    let name = match from {
+        Operand::Name(name) if special::is_special(name) => name,
+        _ => return Err(Reject::Invalid("its source is not a vector".into())),
+    };
+    let mut parts = element.write_all(i, to, 4)?.into_iter().zip(["x", "y", "z", "w"]);
+    parts.try_for_each(|(destination, suffix)| special::read(i, destination, name, Some(suffix)))
 }
 
 fn join_words(low: u32, high: u32) -> u64 {

@@ -49,7 +49,9 @@ const UNIFORM: &[(&str, Uniform)] = &[
     ("%globaltimer_hi", |exec, _| nanoseconds(exec) >> 32),
     ("%dynamic_smem_size", |exec, _| exec.context.running.launch.dynamic_shared.into()),
     ("%total_smem_size", |exec, _| shared_size(exec)),
-    ("%aggr_smem_size", |exec, _| shared_size(exec)),
+    ("%aggr_smem_size", |exec, _| shared_size(exec) + u64::from(RESERVED_SHARED_SIZE)),
+    // It names a graph only if a device can launch that.
+    ("%current_graph_exec", |_, _| 0),
     // Cooperative groups keep the state of tiles wider than a warp at the last of these.
     ("%reserved_smem_offset_begin", |_, _| RESERVED_SHARED),
     ("%reserved_smem_offset_end", |_, _| RESERVED_SHARED + u64::from(RESERVED_SHARED_SIZE)),
@@ -81,7 +83,7 @@ const IN_TABLES: [(&str, Table); 3] =
     [("%ctaid", Table::BlockIndex), ("%ntid", Table::BlockShape), ("%nctaid", Table::GridShape)];
 
 /// The starts of the ISA's other special registers, which are not implemented.
-const OTHERS: [&str; 3] = ["%envreg", "%pm", "%current_graph_exec"];
+const OTHERS: [&str; 3] = ["%envreg", "%pm", "%perctamemory"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     let tables = UNIFORM.iter().map(|&(name, _)| name).chain(BY_LANE);
@@ -99,8 +101,17 @@ pub fn read(i: &mut Instruction, destination: Value, name: &str, suffix: Option<
             suffix.map_or(String::new(), |s| format!(".{s}"))
         ))
     };
-    let axis = ["x", "y", "z"].iter().position(|&axis| axis == suffix.unwrap_or("x")).ok_or_else(unknown)?;
-    if let Some(index) = UNIFORM.iter().position(|&(known, _)| known == name) {
+    let axis = match suffix {
+        None | Some("x" | "r") => 0,
+        Some("y" | "g") => 1,
+        Some("z" | "b") => 2,
+        Some("w" | "a") => 3,
+        _ => return Err(unknown()),
+    };
+    if axis == 3 {
+        // The fourth element of every vector is zero.
+        i.copy(destination, Value::Constant(0, destination.width()));
+    } else if let Some(index) = UNIFORM.iter().position(|&(known, _)| known == name) {
         i.needs().reserved_shared |= name.starts_with("%reserved_smem_offset");
         let detail = Detail { offset: index as u64, count: axis as u8, ..Detail::default() };
         match destination.width() {
@@ -162,9 +173,12 @@ fn nanoseconds(exec: &mut Exec) -> u64 {
     (u128::from(clock(exec)) * 1000 / u128::from(CLOCK_MHZ)) as u64
 }
 
+/// Shared memory is handed out in units, which are taken to be those of the architecture that the code is for.
 fn shared_size(exec: &Exec) -> u64 {
     let launch = &exec.context.running.launch;
-    u64::from(launch.kernel.resources().static_shared) + u64::from(launch.dynamic_shared)
+    let resources = launch.kernel.resources();
+    let unit = if resources.architecture < 80 { 256 } else { 128 };
+    (u64::from(resources.static_shared) + u64::from(launch.dynamic_shared)).next_multiple_of(unit)
 }
 
 fn workspace(exec: &Exec) -> u64 {

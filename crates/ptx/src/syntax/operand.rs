@@ -79,6 +79,8 @@ impl Cursor<'_> {
         }
         let address = self.address()?;
         self.expect("]")?;
+        // It says only that the variable has the same address on the host.
+        self.eat(".unified");
         Ok(Operand::Address(address))
     }
 

@@ -9,6 +9,7 @@ mod in_step;
 mod influence;
 mod local;
 mod metered;
+mod odd_places;
 mod paths;
 mod place;
 mod ranges;

@@ -27,6 +27,8 @@ pub struct Request<'s> {
     pub alignment: u32,
     /// Those of the running lanes that take part.
     pub lanes: Mask,
+    /// Whether it is of a word through which a narrower atomic may be made. See [`Exec::in_last_word`].
+    pub may_overhang: bool,
     /// What a store writes.
     pub stored: Option<&'s Row<Bytes>>,
 }
@@ -41,14 +43,15 @@ impl Request<'_> {
             size,
             alignment: size,
             lanes: Mask::first(WIDTH),
-            stored: None,
+            may_overhang: false,
+stored: None,
         }
     }
 }
 
 /// Bytes that have passed every check.
 pub struct Place<'e> {
-    start: *mut u8,
+    pub(super) start: *mut u8,
     size: usize,
     /// In local memory, each word is a line after the last.
     pub space: Space,
@@ -96,6 +99,11 @@ unsafe fn transfer(from: *const u8, to: *mut u8, size: usize, device: *const u8)
 impl Place<'_> {
     pub(super) fn new(start: *mut u8, size: u32, space: Space, cell: Cell) -> Self {
         Place { start, size: size as usize, space, cell, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub fn size(&self) -> u32 {
+        self.size as u32
     }
 
     /// Where each piece of the place starts, and its range in the place.
@@ -148,7 +156,7 @@ impl Place<'_> {
         old
     }
 
-    /// Atomically replaces the value in a place of 2, 4 or 8 bytes, and gives the old one.
+    /// Atomically replaces the value in a place of up to 8 bytes, and gives the old one.
     #[inline(always)]
     pub fn update(&self, new: impl Fn(u64) -> u64) -> u64 {
         macro_rules! swap_loop {
@@ -163,7 +171,8 @@ impl Place<'_> {
         match (self.space, self.size) {
             (Space::Global, 2) => swap_loop!(AtomicU16),
             (Space::Global, 4) => swap_loop!(AtomicU32),
-            (Space::Global, _) => swap_loop!(AtomicU64),
+            (Space::Global, 8) => swap_loop!(AtomicU64),
+(Space::Global, _) => self.update_part_of_word(&new),
             // Only the worker that runs a block can reach its shared memory.
             _ => {
                 let old = self.get();
@@ -287,6 +296,9 @@ impl Exec<'_> {
                     self.place(op, request, lane, addresses[lane]).map(|place| access(lane, place)).is_none()
                 })
             };
+        }
+        if request.may_overhang && !refused.is_empty() {
+            refused -= self.in_last_word(op, request, refused, addresses, &mut access);
         }
         let guilty = refused - self.excused;
         if let Some(lane) = guilty.lowest() {

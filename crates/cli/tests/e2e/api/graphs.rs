@@ -77,8 +77,3 @@ fn a_fault_names_the_line_that_put_its_kernel_in_the_graph() {
         assert_eq!(launch["frames"][0]["line"], fault_line(&source(program), ""), "{outcome}");
     }
 }
-
-#[test]
-fn a_conditional_node_is_unsupported_by_name() {
-    run(&nvcc("built"), "a_conditional_node_is_added").assert_unsupported("conditional nodes");
-}

@@ -1,5 +1,6 @@
 //! The calls that take a node of any type, as a tagged union.
 
+use super::conditional_node::Conditional;
 use super::kernel_node::{DriverKernel, Kernel};
 use super::memory_node::{Allocate, Free, Set, Words};
 use super::parameters::{Parameters, Place, get, patch, set};
@@ -70,7 +71,7 @@ impl Parameters for Tagged {
             FREE => self.read::<Free>(call),
             WORDS if !call.is_runtime() => self.read::<Words>(call),
             SEMAPHORE_SIGNAL | SEMAPHORE_WAIT => Err(Error::unsupported("external semaphore nodes")),
-            CONDITIONAL => Err(Error::unsupported("conditional nodes")),
+            CONDITIONAL => self.read::<Conditional>(call),
             COPY_BATCH | FABRIC_COPY_BATCH => Err(Error::unsupported("nodes that hold a batch of copies")),
             _ => Err(Error::InvalidValue),
         }
@@ -84,6 +85,7 @@ pub fn type_of(call: &Call, node: Handle<Node>) -> Result<u32> {
         Content::Fill(_) => SET,
         Content::Host(_) => HOST,
         Content::Child { .. } => CHILD,
+        Content::Conditional(_) => CONDITIONAL,
         Content::Empty => EMPTY,
         Content::Wait(_) => WAIT,
         Content::Record(_) => RECORD,
@@ -110,7 +112,11 @@ entry_points!(
         count: usize,
         parameters: Tagged,
     ) -> Result<()> {
-        Place(node, graph, after, count).add_annotated(call, data, parameters)
+        Place(node, graph, after, count).add_annotated(call, data, parameters)?;
+        if parameters.tag().input().get()? == CONDITIONAL {
+            get::<Conditional>(call, node.input().get()?, parameters.member())?;
+        }
+        Ok(())
     }
 
     #[names(cuda(cuGraphAddNode), cudart12(cudaGraphAddNode))]
@@ -122,7 +128,7 @@ entry_points!(
         count: usize,
         parameters: Tagged,
     ) -> Result<()> {
-        Place(node, graph, after, count).add(call, parameters)
+        add(call, node, graph, after, In::NULL, count, parameters)
     }
 
     #[names(cuda(cuGraphNodeGetType), cudart(cudaGraphNodeGetType))]
@@ -143,6 +149,7 @@ entry_points!(
             SET => get::<Set>(call, node, parameters.member()),
             HOST => get::<HostAddresses>(call, node, parameters.member()),
             CHILD => get::<Child>(call, node, parameters.member()),
+            CONDITIONAL => get::<Conditional>(call, node, parameters.member()),
             WAIT => get::<Wait>(call, node, parameters.member()),
             RECORD => get::<Record>(call, node, parameters.member()),
             ALLOCATE => get::<Allocate>(call, node, parameters.member()),

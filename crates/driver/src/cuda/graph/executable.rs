@@ -15,6 +15,7 @@ const USE_PRIORITIES: u64 = 8;
 const SUCCEEDED: u32 = 0;
 const FAILED: u32 = 1;
 const INVALID_STRUCTURE: u32 = 2;
+const OPERATION_NOT_SUPPORTED: u32 = 3;
 
 /// `CUDA_GRAPH_INSTANTIATE_PARAMS`.
 #[repr(C)]
@@ -51,8 +52,10 @@ impl Instantiation {
         let stream = has(UPLOAD).then(|| call.stream(self.upload_stream)).transpose()?;
         let options = Options { frees_on_launch: has(FREE_ON_LAUNCH), uses_priorities: has(USE_PRIORITIES) };
         let executable = graph.instantiate(options).inspect_err(|&reason| {
-            if let Unplannable::Cycle(node) = reason {
-                (self.guilty_node, self.result) = (node, INVALID_STRUCTURE);
+            (self.guilty_node, self.result) = match reason {
+                Unplannable::Cycle(node) => (node, INVALID_STRUCTURE),
+                Unplannable::UnfitBody(node) => (node, OPERATION_NOT_SUPPORTED),
+                _ => (Handle::NULL, FAILED),
             }
         })?;
         stream.map_or(Ok(()), |stream| executable.upload(&stream)).inspect_err(|_| executable.destroy())?;

@@ -207,6 +207,12 @@ entry_points!(
     pub fn copy_attributes(call: &Call, destination: Handle<Node>, source: Handle<Node>) -> Result<()> {
         let gpu = call.gpu()?;
         let source = gpu.node(source)?.content()?;
-        gpu.node(destination)?.with_kernel(|kernel| kernel.copy_attributes(kernel_call(&source)?))
+        gpu.node(destination)?.with_kernel(|kernel| {
+            let source = kernel_call(&source)?;
+            if source.function.module.context.id != kernel.function.module.context.id {
+                return Err(Error::InvalidContext);
+            }
+            kernel.copy_attributes(source)
+        })
     }
 );

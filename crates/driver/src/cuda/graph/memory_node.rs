@@ -86,6 +86,7 @@ impl Parameters for Out<Allocate> {
         let mut peers = Vec::new();
         for access in given.access.to_vec(given.access_count)? {
             let (device, allowed) = access.read(call)?;
+            let device = device.ok_or(Error::InvalidValue)?;
             peers.extend(allowed.then_some(device));
         }
         let memory = call.gpu()?.reserve(given.properties.device(call)?, given.size, peers, call.origin())?;

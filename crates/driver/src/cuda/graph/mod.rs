@@ -5,6 +5,7 @@
 
 pub mod any_node;
 mod capture;
+mod conditional_node;
 mod copy_node;
 mod edges;
 pub mod executable;
@@ -26,6 +27,7 @@ pub static SECTIONS: &[&Section] = &[
     &copy_node::SECTION,
     &memory_node::SECTION,
     &simple_node::SECTION,
+    &conditional_node::SECTION,
     &executable::SECTION,
     &user_object::SECTION,
 ];

@@ -12,6 +12,7 @@ use crate::gpu::{Array, Error, Handle, Result, Standing};
 
 const LAYERED: u32 = 1;
 const CUBEMAP: u32 = 4;
+const GATHER: u32 = 8;
 /// The lowest flag that does more than allow a use which every array here allows.
 const DEPTH_TEXTURE: u32 = 0x10;
 const COLOUR_ATTACHMENT: u32 = 0x20;
@@ -62,9 +63,12 @@ fn shape(format: Format, extent: Extent, flags: u32) -> Result<Image> {
         }
         _ => None,
     };
-    let geometry = geometry.ok_or_else(|| {
-        Error::InvalidValue.because(format!("no array with flags {flags:#x} can have the extent {given:?}"))
-    })?;
+    let can_gather = |geometry: &Geometry| *geometry == Geometry::Plane && within(&[SIDE, SIDE]);
+    let geometry =
+        geometry.filter(|geometry| flags & GATHER == 0 || can_gather(geometry)).ok_or_else(|| {
+            Error::InvalidValue
+                .because(format!("no array with flags {flags:#x} can have the extent {given:?}"))
+        })?;
     let [width, height, depth] = given.map(|count| count.max(1));
     let (depth, layers) = if geometry == Geometry::Volume { (depth, 1) } else { (1, depth) };
     Ok(Image::new(0, geometry, format, [width, height, depth], layers))

@@ -25,7 +25,7 @@ pub struct Sampling {
     border: [u32; 4],
 }
 
-shown!(Sampling { address_modes, filter, flags, mipmap, border });
+shown!(Sampling { address_modes, filter, flags, mipmap, border: like(<[f32; 4]>::TYPE) });
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -53,7 +53,16 @@ pub struct RuntimeSampling {
     seamless: u32,
 }
 
-shown!(RuntimeSampling { address_modes, filter, read_mode, srgb, border, normalised, mipmap, seamless });
+shown!(RuntimeSampling {
+    address_modes,
+    filter,
+    read_mode,
+    srgb,
+    border: like(<[f32; 4]>::TYPE),
+    normalised,
+    mipmap,
+    seamless
+});
 
 impl From<RuntimeSampling> for Sampling {
     fn from(given: RuntimeSampling) -> Self {

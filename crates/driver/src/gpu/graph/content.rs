@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use machine::{Dim3, Launch};
 
-use super::{Graph, Reservation};
-use crate::gpu::{Error, Event, Fill, Function, HostFunction, Operation, Result, Shape, Transfer};
+use super::{Conditional, Graph, Reservation};
+use crate::gpu::{
+    Error, Event, Fill, Function, HostFunction, Operation, Portability, Result, Shape, Transfer,
+};
 
 /// The structure in which an API described a node, kept so that the API can give it back unchanged.
 pub type Description = Option<Arc<dyn Any + Send + Sync>>;
@@ -24,6 +26,7 @@ pub enum Content {
         graph: Arc<Graph>,
         moved: bool,
     },
+    Conditional(Conditional),
     Record(Arc<Event>),
     Wait(Arc<Event>),
     Allocate(Arc<Reservation>),
@@ -37,6 +40,7 @@ pub struct KernelCall {
     pub function: Arc<Function>,
     pub launch: Arc<Launch>,
     pub priority: i32,
+    pub cluster_sizes: Portability,
     /// Advice that changes no result, under the API's own numbers, for the program to read back.
     pub hints: BTreeMap<u32, [u32; 16]>,
 }
@@ -46,7 +50,15 @@ impl KernelCall {
     pub fn regroup(&mut self, cooperative: bool, cluster: Option<Dim3>) -> Result<()> {
         if (cooperative, cluster) != (self.launch.cooperative, self.launch.cluster) {
             let Launch { grid, block, dynamic_shared, .. } = *self.launch;
-            let shape = Shape { cooperative, cluster, ..Shape::plain(grid, block, dynamic_shared) };
+            // Its shared memory was allowed when the node was made.
+            let (shared_sizes, cluster_sizes) = (Portability::Waived, self.cluster_sizes);
+            let shape = Shape {
+                cooperative,
+                cluster,
+                shared_sizes,
+                cluster_sizes,
+                ..Shape::plain(grid, block, dynamic_shared)
+            };
             if let Operation::Launch(_, checked) = self.function.launch(shape, Vec::new())? {
                 let launch = Arc::make_mut(&mut self.launch);
                 (launch.cooperative, launch.cluster) = (cooperative, checked.cluster);
@@ -59,6 +71,7 @@ impl KernelCall {
     /// A shape of cluster that is fixed for the source's kernel is no attribute of its node.
     pub fn copy_attributes(&mut self, source: &Self) -> Result<()> {
         let cluster = source.launch.cluster.filter(|_| source.function.required_cluster() == [0; 3]);
+        self.cluster_sizes = source.cluster_sizes;
         self.regroup(source.launch.cooperative, cluster)?;
         (self.priority, self.hints) = (source.priority, source.hints.clone());
         Ok(())
@@ -72,9 +85,13 @@ impl TryFrom<Operation> for Content {
     fn try_from(operation: Operation) -> Result<Self> {
         Ok(match operation {
             Operation::Nothing => Self::Empty,
-            Operation::Launch(function, launch) => {
-                Self::Kernel(KernelCall { function, launch, priority: 0, hints: BTreeMap::new() })
-            }
+            Operation::Launch(function, launch) => Self::Kernel(KernelCall {
+                function,
+                launch,
+                priority: 0,
+                cluster_sizes: Portability::AsSet,
+                hints: BTreeMap::new(),
+            }),
             Operation::Copy(transfer) => Self::Copy(transfer, None),
             Operation::Fill(fill) => Self::Fill(fill),
             Operation::Host(function) => Self::Host(function),
@@ -91,10 +108,12 @@ impl Content {
         std::mem::discriminant(self) == std::mem::discriminant(other)
     }
 
-    pub(super) fn child(&self) -> Option<&Arc<Graph>> {
+    /// The graphs that the node owns.
+    pub(super) fn graphs(&self) -> &[Arc<Graph>] {
         match self {
-            Self::Child { graph, .. } => Some(graph),
-            _ => None,
+            Self::Child { graph, .. } => std::slice::from_ref(graph),
+            Self::Conditional(conditional) => &conditional.bodies,
+            _ => &[],
         }
     }
 
@@ -103,7 +122,7 @@ impl Content {
         match (&mut self, old) {
             (new, old) if !new.is_like(old) => return Err(Error::InvalidValue),
             (Self::Kernel(new), Self::Kernel(old)) => new.copy_attributes(old)?,
-            (Self::Allocate(_) | Self::Free(_), _) => return Err(Error::NotSupported),
+            (Self::Allocate(_) | Self::Free(_) | Self::Conditional(_), _) => return Err(Error::NotSupported),
             _ => {}
         }
         Ok(self)

@@ -24,7 +24,9 @@ impl Graph {
             }
         }
         text += "}\n";
-        text.extend(entries.values().filter_map(|entry| Some(entry.content.child()?.cluster(detailed))));
+        text.extend(
+            entries.values().flat_map(|entry| entry.content.graphs()).map(|graph| graph.cluster(detailed)),
+        );
         text
     }
 }
@@ -41,6 +43,10 @@ fn describe(content: &Content) -> (String, String) {
         }
         Content::Child { graph, .. } => {
             return (format!("GRAPH\ngraph_{}", graph.handle.id()), String::new());
+        }
+        Content::Conditional(node) => {
+            let bodies = Vec::from_iter(node.bodies.iter().map(|body| format!("graph_{}", body.handle.id())));
+            ("CONDITIONAL", bodies.join(", "))
         }
         Content::Empty => ("EMPTY", String::new()),
         Content::Copy(copy, _) => (

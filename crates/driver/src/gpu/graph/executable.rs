@@ -46,7 +46,7 @@ impl Graph {
             return Err(Unplannable::StillCaptured);
         }
         let (plan, instance) = (Arc::new(Plan::of(self)?), Arc::new(()));
-        if self.has_memory_nodes() {
+        if self.is_unique() {
             if self.is_embedded() {
                 return Err(Unplannable::Embedded);
             }
@@ -78,6 +78,15 @@ impl Executable {
         let context = &stream.context;
         let end = stream.append(|mut after| {
             after.extend(last_launch.clone());
+            let conditions = Vec::from_iter(contents.iter().filter_map(|content| match content {
+                Content::Conditional(node) => Some(Arc::clone(&node.condition)),
+                _ => None,
+            }));
+            if !conditions.is_empty() {
+                let reset =
+                    Work::Action(Box::new(move || conditions.iter().for_each(|condition| condition.reset())));
+                after = vec![self.gpu.machine.submit(&context.domain, reset, &after)];
+            }
             let end = plan.submit(
                 context,
                 &after,
@@ -126,7 +135,7 @@ impl Executable {
 
     /// Changes the copy of a node of the graph that this was instantiated from.
     pub fn set_content(&self, node: Handle<Node>, content: Content) -> Result<()> {
-        let inner = content.child().map(|child| Plan::of(child)).transpose()?;
+        let inner = Plan::inside(&content)?;
         let mut state = self.state.lock();
         let step = Arc::make_mut(&mut state.plan).step(node).ok_or(Error::InvalidValue)?;
         let content = content.replacing(&step.content)?;

@@ -1,17 +1,18 @@
 //! The memory that graphs allocate and free.
 //!
-//! An allocation node has one address for all its launches, so its memory stays mapped for as long as any
-//! node names it. Each launch makes it one of the program's buffers again, until that is freed.
+//! An allocation node has one address for all its launches, so a free only retires its memory, which lasts for as long
+//! as any node names it. Each launch makes it one of the program's buffers again, until that is freed.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use machine::Allocation;
+use machine::observe::Effect;
+use machine::{Allocation, Work};
 use parking_lot::Mutex;
 
 use super::{Content, Graph};
 use crate::gpu::memory::Owner;
-use crate::gpu::{Buffer, Device, Error, Gpu, Handle, Kind, Model, Origin, Pool, Result};
+use crate::gpu::{Buffer, Device, Error, Gpu, Handle, Kind, Model, Origin, Pool, Result, Supply};
 
 #[derive(Default)]
 pub(super) struct Registry {
@@ -42,7 +43,7 @@ impl Gpu {
     /// The pool that keeps the accounts of a device's graphs. It gives up its reserve only when trimmed.
     pub fn graph_pool(&'static self, device: &'static Device) -> Arc<Pool> {
         let create = || {
-            let pool = self.create_pool(device, None);
+            let pool = self.create_pool(device, Supply::Device, None);
             pool.state.lock().release_threshold = u64::MAX;
             pool
         };
@@ -101,9 +102,24 @@ impl Reservation {
         Ok(())
     }
 
-    /// Notes the call that a report of a late access should name.
-    pub(in crate::gpu) fn note_free(&self, origin: Origin) {
+    /// Ends one life of the memory, by the call that a report of a late access should name.
+    pub(in crate::gpu) fn retire(&self, origin: Origin) {
+        // A checker follows each life itself, by what orders the accesses rather than by when they happen.
+        if !self.gpu.machine.is_observed() {
+            self.allocation.retire(origin.clone());
+        }
         self.users.lock().freed_by = Some(origin);
+    }
+
+    /// The work of a node that allocates it, and of one that frees it.
+    pub(super) fn allocating(&self) -> (Effect, Work) {
+        let allocation = Arc::clone(&self.allocation);
+        (Effect::Allocate(Arc::clone(&allocation)), Work::Action(Box::new(move || allocation.revive())))
+    }
+
+    pub(super) fn freeing(self: &Arc<Self>) -> (Effect, Work) {
+        let (effect, memory) = (Effect::Free(Arc::clone(&self.allocation), by_node()), Arc::clone(self));
+        (effect, Work::Action(Box::new(move || memory.retire(by_node()))))
     }
 
     /// The program's buffer, between a launch that allocates it and its free.

@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the captures or an executable, then one graph.
 
 mod capture;
+mod conditional;
 mod conflict;
 mod content;
 mod dot;
@@ -14,8 +15,14 @@ mod structure;
 mod update;
 mod user_object;
 
+use std::collections::HashMap;
+use std::sync::Weak;
+
+use parking_lot::Mutex;
+
 pub(super) use capture::Mark;
 pub use capture::{CaptureError, CaptureMode, CaptureStatus};
+pub use conditional::{Choice, Conditional};
 pub use content::{Content, KernelCall};
 pub use executable::{Executable, Options};
 pub use memory::Reservation;
@@ -36,6 +43,8 @@ pub struct Graphs {
     user_objects: Table<UserObject>,
     captures: capture::Captures,
     memory: memory::Registry,
+    /// By address.
+    conditions: Mutex<HashMap<u64, Weak<conditional::Condition>>>,
 }
 
 /// Calls on graphs treat a bad handle as any other bad value.

@@ -37,7 +37,7 @@ impl Node {
     pub fn set_content(&self, content: Content) -> Result<()> {
         let content = self.graph.take_in(content.replacing(&self.content()?)?)?;
         let old = std::mem::replace(&mut self.graph.state.lock().entry(self.handle)?.content, content);
-        old.child().inspect(|child| child.discard());
+        old.graphs().iter().for_each(|graph| graph.discard());
         Ok(())
     }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use machine::observe::Effect;
+
 use machine::{Task, Work};
 use report::profile::GraphNode;
 
-use super::memory::by_node;
+
 use super::user_object::References;
 use super::{Annotation, Content, Dependency, Graph, Node};
 use crate::gpu::{Context, Error, Handle, Operation, Result};
@@ -26,8 +26,8 @@ pub(super) struct Plan {
 pub(super) struct Step {
     pub node: Handle<Node>,
     pub content: Content,
-    /// The plan of a child graph.
-    pub inner: Option<Plan>,
+    /// The plans of a child graph or of the bodies.
+    pub inner: Vec<Arc<Plan>>,
     pub dependencies: Vec<usize>,
     /// Those of them that it may start beside, since their edges are programmatic or leave before the end.
     pub overlapped: Vec<usize>,
@@ -39,17 +39,19 @@ pub(super) struct Step {
 pub enum Unplannable {
     /// This node is on a cycle.
     Cycle(Handle<Node>),
+    /// This conditional node has something in a body that none may hold.
+    UnfitBody(Handle<Node>),
     StillCaptured,
     /// Another graph owns it.
     Embedded,
-    /// It has memory nodes, and an executable already.
+    /// It has memory nodes or conditional ones, and an executable already.
     AlreadyInstantiated,
 }
 
 impl From<Unplannable> for Error {
     fn from(reason: Unplannable) -> Self {
         match reason {
-            Unplannable::Cycle(_) | Unplannable::Embedded => Self::InvalidValue,
+            Unplannable::Cycle(_) | Unplannable::UnfitBody(_) | Unplannable::Embedded => Self::InvalidValue,
             Unplannable::StillCaptured => Self::IllegalState,
             Unplannable::AlreadyInstantiated => Self::NotSupported,
         }
@@ -68,7 +70,11 @@ impl Plan {
             let early = entry.dependencies.iter().filter(|on| on.annotation != Annotation::default());
             let overlapped = early.map(index_of).collect();
             dependencies.iter().for_each(|&on| dependents[on].push(steps.len()));
-            let inner = entry.content.child().map(|child| Self::of(child)).transpose()?;
+            if matches!(&entry.content, Content::Conditional(it) if !it.bodies.iter().all(|body| body.can_be_body()))
+            {
+                return Err(Unplannable::UnfitBody(node));
+            }
+            let inner = Self::inside(&entry.content)?;
             steps.push(Step { node, content: entry.content, inner, dependencies, overlapped, enabled: true });
         }
         let order = sorted(&steps, &dependents)?;
@@ -76,11 +82,28 @@ impl Plan {
         Ok(Self { steps, user_objects, order, exits })
     }
 
+    /// The plans of the graphs that a node owns.
+    pub fn inside(content: &Content) -> std::result::Result<Vec<Arc<Self>>, Unplannable> {
+        content.graphs().iter().map(|graph| Self::of(graph).map(Arc::new)).collect()
+    }
+
+    pub fn kernel_count(&self) -> u32 {
+        let count = |step: &Step| {
+            u32::from(matches!(step.content, Content::Kernel(_)))
+                + step.inner.iter().map(|plan| plan.kernel_count()).sum::<u32>()
+        };
+        self.steps.iter().map(count).sum()
+    }
+
     /// The step for a node of this graph or of one inside it.
     pub fn step(&mut self, node: Handle<Node>) -> Option<&mut Step> {
         match self.steps.binary_search_by_key(&node, |step| step.node) {
             Ok(index) => Some(&mut self.steps[index]),
-            Err(_) => self.steps.iter_mut().find_map(|step| step.inner.as_mut()?.step(node)),
+            Err(_) => self
+                .steps
+                .iter_mut()
+                .flat_map(|step| &mut step.inner)
+                .find_map(|plan| Arc::make_mut(plan).step(node)),
         }
     }
 
@@ -89,7 +112,7 @@ impl Plan {
         let mut contents = Vec::new();
         for step in self.order.iter().map(|&index| &self.steps[index]).filter(|step| step.enabled) {
             contents.push(&step.content);
-            contents.extend(step.inner.iter().flat_map(Self::contents));
+            contents.extend(step.inner.iter().flat_map(|plan| plan.contents()));
         }
         contents
     }
@@ -97,8 +120,8 @@ impl Plan {
     /// Whether it holds something that must not go before its launches have ended.
     pub fn owns_resources(&self) -> bool {
         let owns = |step: &Step| {
-            matches!(step.content, Content::Allocate(_) | Content::Free(_))
-                || step.inner.as_ref().is_some_and(Self::owns_resources)
+            matches!(step.content, Content::Allocate(_) | Content::Free(_) | Content::Conditional(_))
+                || step.inner.iter().any(|plan| plan.owns_resources())
         };
         !self.user_objects.is_empty() || self.steps.iter().any(owns)
     }
@@ -152,12 +175,10 @@ impl Step {
         overlapped: Vec<Task>,
         next: &mut GraphNode,
     ) -> Result<Task> {
-        if let Some(inner) = &self.inner {
-            return inner.submit(context, &after, next);
-        }
         let node = *next;
         next.node += u32::from(matches!(self.content, Content::Kernel(_)));
-        let operation = match &self.content {
+        let act = |(effect, work)| context.gpu.machine.submit_as(effect, &context.domain, work, &after);
+let operation = match &self.content {
             _ if !self.enabled => Operation::Nothing,
             Content::Kernel(call) => {
                 let launch = Operation::Launch(Arc::clone(&call.function), Arc::clone(&call.launch));
@@ -174,9 +195,13 @@ impl Step {
             Content::Host(function) => Operation::Host(function.clone()),
             Content::Record(event) => Operation::Record { event: Arc::clone(event), external: true },
             Content::Wait(event) => Operation::Wait { event: Arc::clone(event), external: true },
-            Content::Allocate(memory) => Operation::Mark(Effect::Allocate(Arc::clone(&memory.allocation))),
-            Content::Free(memory) => Operation::Mark(Effect::Free(Arc::clone(&memory.allocation), by_node())),
-            Content::Empty | Content::Child { .. } => Operation::Nothing,
+            Content::Allocate(memory) => return Ok(act(memory.allocating())),
+Content::Free(memory) => return Ok(act(memory.freeing())),
+Content::Child { .. } => return self.inner[0].submit(context, &after, next),
+            Content::Conditional(conditional) => {
+                return Ok(conditional.submit(&self.inner, context, &after, next));
+            }
+            Content::Empty => Operation::Nothing,
         };
         operation.submit(context, after)
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use super::conditional::Condition;
 use super::user_object::References;
 use super::{Content, Node};
 use crate::gpu::{Error, Gpu, Handle, Result};
@@ -42,7 +43,8 @@ pub(super) struct State {
     /// Handles only grow, so this is the order of creation.
     pub entries: BTreeMap<Handle<Node>, Entry>,
     pub user_objects: References,
-    /// Alive while an executable owns the graph's memory nodes.
+    pub conditions: Vec<Arc<Condition>>,
+    /// Alive while an executable owns the graph's memory nodes or conditions.
     pub instance: Weak<()>,
     /// The node for each one of the graph that this was cloned from.
     clones: BTreeMap<Handle<Node>, Handle<Node>>,
@@ -105,6 +107,14 @@ impl Graph {
                     return Err(Error::InvalidValue);
                 }
             }
+            Content::Conditional(node) => {
+                node.bodies.iter().for_each(|body| body.embedded.store(true, Relaxed))
+            }
+            Content::Allocate(_) | Content::Free(_) if self.is_embedded() => {
+                return Err(
+                    Error::NotSupported.because("a graph inside another cannot be given memory nodes".into())
+                );
+            }
             Content::Allocate(reservation) => reservation.belong_to(self.handle),
             Content::Free(reservation) => reservation.add_free_node(self.handle)?,
             _ => {}
@@ -117,22 +127,30 @@ impl Graph {
     }
 
     fn children(&self) -> Vec<Arc<Graph>> {
-        self.state.lock().entries.values().filter_map(|entry| entry.content.child().cloned()).collect()
+        self.state.lock().entries.values().flat_map(|entry| entry.content.graphs()).cloned().collect()
     }
 
     fn contains(&self, other: &Graph) -> bool {
         self.handle == other.handle || self.children().iter().any(|child| child.contains(other))
     }
 
-    pub(super) fn has_memory_nodes(&self) -> bool {
-        let is_memory = |entry: &Entry| matches!(entry.content, Content::Allocate(_) | Content::Free(_));
-        let has_own = self.state.lock().entries.values().any(is_memory);
-        has_own || self.children().iter().any(|child| child.has_memory_nodes())
+    /// Whether a node of this graph, or of one inside it, is of a kind.
+    fn has(&self, is_of_kind: fn(&Content) -> bool) -> bool {
+        let has_own = self.state.lock().entries.values().any(|entry| is_of_kind(&entry.content));
+        has_own || self.children().iter().any(|child| child.has(is_of_kind))
     }
 
-    /// A graph that allocates or frees can be neither cloned nor cut.
+    /// Whether it has nodes with state of their own, so that there can be no clone and only one executable.
+    pub(super) fn is_unique(&self) -> bool {
+        self.has(|content| {
+            matches!(content, Content::Allocate(_) | Content::Free(_) | Content::Conditional(_))
+        })
+    }
+
+    /// A graph that allocates or frees cannot be cut.
     fn forbid_memory_nodes(&self) -> Result<()> {
-        if self.has_memory_nodes() { Err(Error::NotSupported) } else { Ok(()) }
+        let is_memory = |content: &Content| matches!(content, Content::Allocate(_) | Content::Free(_));
+        if self.has(is_memory) { Err(Error::NotSupported) } else { Ok(()) }
     }
 
     pub fn nodes(&self) -> Vec<Handle<Node>> {
@@ -214,11 +232,13 @@ impl Graph {
 
     fn forget(&self, node: Handle<Node>, entry: &Entry) {
         _ = self.gpu.graphs.nodes.remove(node);
-        entry.content.child().inspect(|child| child.discard());
+        entry.content.graphs().iter().for_each(|graph| graph.discard());
     }
 
     pub fn duplicate(&self) -> Result<Arc<Graph>> {
-        self.forbid_memory_nodes()?;
+        if self.is_unique() {
+            return Err(Error::NotSupported);
+        }
         let (entries, user_objects) = self.snapshot();
         let clone = self.gpu.create_graph();
         let mut clones = BTreeMap::new();

@@ -1,5 +1,7 @@
 //! The rules by which an executable graph may take new parameters.
 
+use std::sync::Arc;
+
 use super::plan::{Plan, Step};
 use super::{Content, Node, Options, Unplannable};
 use crate::gpu::{Fill, Handle};
@@ -83,18 +85,20 @@ impl Plan {
 }
 
 impl Step {
-    /// This step with the content of `node`, and with the plan of its graph if that is a child graph.
+    /// This step with the content of `node`, and with the plans of the graphs that it owns.
     pub(super) fn updated(
         &self,
         node: Handle<Node>,
         content: Content,
-        inner: Option<Plan>,
+        inner: Vec<Arc<Plan>>,
         options: Options,
     ) -> Result<Step, Mismatch> {
         if let Some(change) = forbidden_change(&self.content, &content, options) {
             return Err(change.at(node));
         }
-        let inner = self.inner.as_ref().zip(inner).map(|(old, new)| old.updated(new, options)).transpose()?;
+        let updated =
+            |(old, new): (&Arc<Plan>, _)| old.updated(Arc::unwrap_or_clone(new), options).map(Arc::new);
+        let inner = self.inner.iter().zip(inner).map(updated).collect::<Result<_, _>>()?;
         Ok(Step {
             content,
             inner,
@@ -122,6 +126,9 @@ fn forbidden_change(old: &Content, new: &Content, options: Options) -> Option<Ch
             let shape = |fill: &Fill| (fill.extent, fill.to.pitch, Fill::unit(fill.pattern));
             let fits = (is_linear(old) && is_linear(new)) || shape(old) == shape(new);
             (!fits || old.device() != new.device()).then_some(Change::Parameters)
+        }
+        (Content::Conditional(old), Content::Conditional(new)) => {
+            (old.choice != new.choice || old.bodies.len() != new.bodies.len()).then_some(Change::Parameters)
         }
         _ => (!old.is_like(new)).then_some(Change::NodeType),
     }

@@ -154,6 +154,9 @@ pub fn cp(i: &mut Instruction) -> Decoded {
         return Ok(());
     } else if i.take("prefetch") {
         return prefetch(i);
+    } else if i.take("ignore_oob") {
+        // Its further operands must not be mistaken for a malformed instruction.
+        return Err(Reject::Unsupported);
     }
     let operation = if i.take("reduce") { Some(reduce::take_operation(i)?) } else { None };
     if i.take("tensor") {

@@ -12,11 +12,9 @@ use crate::code::Op;
 use crate::exec::address::Reference;
 use crate::lower::{Binding, Decoded, Instruction, Reject, Value};
 use crate::syntax::Operand;
-use crate::tensor_map::{Element, TensorMap};
+use crate::tensor_map::{NAN_FILL, Element, TensorMap};
 use crate::warp::Exec;
 
-/// Repeated, it is a NaN in every floating-point format.
-const NAN_FILL: [u8; 2] = 0x7ff7u16.to_le_bytes();
 
 /// The op's operands are three for its [`Route`], the tile's shared address, the map's generic one, the coordinates,
 /// and an im2col load's offsets.
@@ -180,7 +178,7 @@ fn store(
 /// Gives every element the value of one that is outside the tensor.
 fn fill(map: &TensorMap, cargo: &mut Cargo) {
     if map.fill != 0 {
-        cargo.bytes.as_chunks_mut().0.fill(NAN_FILL);
+        cargo.bytes.as_chunks_mut().0.fill(NAN_FILL.to_le_bytes());
     }
 }
 

@@ -43,6 +43,8 @@ pub(super) const FUNCTIONS: &[(&str, usize, Builtin)] = &[
     ("cudaMemsetAsync", 4, transfer::fill),
     ("cudaMemset2DAsync", 6, transfer::fill_rows),
     ("cudaMemset3DAsync", 9, transfer::fill_volume),
+    // A conditional handle is the address of its value.
+    ("cudaGraphSetConditional", 2, |caller, words| caller.give(words[0], 4, words[1])),
     ("cudaGetLastError", 0, |caller, _| Ok(std::mem::take(caller.last_error()).into())),
     ("cudaPeekAtLastError", 0, |caller, _| Ok((*caller.last_error()).into())),
     ("cudaGetDevice", 1, query::device),
