@@ -23,10 +23,12 @@ mod program;
 mod source;
 mod system;
 mod target;
+mod uses;
 mod wave;
 
 pub use bundle::Bundle;
 pub use error::Error;
+pub use isa::coverage;
 pub use object::CodeObject;
 pub use program::{Agent, Options, Program};
 pub use source::{Disassembler, Line};

@@ -8,7 +8,7 @@ use crate::Program;
 use crate::exec::address::Addressing;
 use crate::function::Function;
 use crate::isa::opcode::{Control, Element, Memory, Rounded};
-use crate::isa::{Instruction, Meaning, Trait, Type};
+use crate::isa::{Counts, Family, Instruction, Meaning, Operand, Trait, Type};
 use crate::lower::{Lowered, Rule, Slot};
 
 /// The scalar registers come first in a listing's numbers.
@@ -41,7 +41,56 @@ pub fn of(program: &Program, functions: &[u32]) -> Listing {
             (CodeAddress(function.instructions[0].address), start..listing.instructions.len() as u32);
         listing.functions.push(meter::Function { entry, instructions });
     }
+    let decoded = functions.iter().flat_map(|&index| program.function(index).listed());
+    link_waits(&mut listing, decoded);
     listing
+}
+
+/// Gives each access a register of its own, and makes the `s_waitcnt` that covers it read that. An access that is
+/// only covered in a later turn of a loop is still waited for by its first use.
+fn link_waits<'a>(listing: &mut Listing, decoded: impl Iterator<Item = &'a Instruction>) {
+    let [mut vector, mut stores, mut others] = [const { Vec::new() }; 3];
+    for (listed, instruction) in listing.instructions.iter_mut().zip(decoded) {
+        let mut await_all_but = |queue: &mut Vec<Register>, left: u32| {
+            listed.reads.extend(queue.drain(..queue.len().saturating_sub(left as usize)));
+        };
+        let (target, left) = (instruction.dialect.target, instruction.immediate as u32);
+        match instruction.opcode.control() {
+            Some(Control::Wait) => {
+                let counts = Counts::of(instruction.immediate, target);
+                await_all_but(&mut vector, counts.vector);
+                await_all_but(&mut others, counts.other);
+            }
+            Some(Control::WaitForVector) => await_all_but(&mut vector, left),
+            Some(Control::WaitForStores) => await_all_but(&mut stores, left),
+            Some(Control::WaitForOthers) => await_all_but(&mut others, left),
+            _ if matches!(listed.class, Class::Memory { .. } | Class::Exchange) => {
+                let queue = match instruction.opcode.family {
+                    Family::Smem | Family::Ds => &mut others,
+                    _ if target.is_rdna() && instruction.destination == Operand::None => &mut stores,
+                    _ => &mut vector,
+                };
+                queue.push(Register(listing.registers));
+                listed.writes.push(Register(listing.registers));
+                listing.registers += 1;
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The slots of the vector unit that an instruction takes. Scalar arithmetic runs beside another wave's vector work.
+fn issues(instruction: &Instruction, flops: Option<Flops>) -> u8 {
+    match instruction.opcode.meaning {
+        Meaning::Control(Control::Nothing) | Meaning::SetExec { .. } => 0,
+        Meaning::Formula(_) if instruction.opcode.is_scalar() => 0,
+        Meaning::Matrix(_) => match flops {
+            Some(Flops { precision: Precision::Half, count }) => (count / 16).clamp(2, 16) as u8,
+            Some(Flops { count, .. }) => (count / 4).clamp(2, 16) as u8,
+            None => 8,
+        },
+        _ => 1,
+    }
 }
 
 fn register(slot: Slot) -> Register {
@@ -75,8 +124,10 @@ fn describe(program: &Program, function: &Function, code: &Lowered, at: u32) -> 
     let is_timed = access
         .is_some_and(|(_, it)| it.access == Access::Atomic || it.access == Access::Read && it.is_coherent);
     let addresses = access.into_iter().flat_map(|(step, _)| [0, 2, 3].map(|index| step.sources[index]));
+    let flops = instruction.parts().filter_map(flops).reduce(|a, b| Flops { count: a.count + b.count, ..a });
     meter::Instruction {
-        flops: instruction.parts().filter_map(flops).reduce(|a, b| Flops { count: a.count + b.count, ..a }),
+        flops,
+        machine_instructions: issues(instruction, flops),
         converts: if let [Some(from), Some(to)] = formats {
             Some([from, to]).filter(|_| class == Class::Conversion)
         } else {

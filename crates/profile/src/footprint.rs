@@ -94,11 +94,14 @@ impl Footprint {
         self.words().map(|word| u64::from(word.count_ones())).sum::<u64>() << self.shift
     }
 
-    /// How many sectors hold any of it. A sector has at most 64 elements.
+    /// How many sectors hold any of it.
     pub fn sectors(&self, sector: u32) -> u64 {
-        let elements = (sector >> self.shift).min(64);
+        let elements = sector >> self.shift;
         if elements <= 1 {
             return self.bytes() / u64::from(sector);
+        } else if elements > 64 {
+            let sectors = self.pages.as_flattened().chunks(elements as usize / 64);
+            return sectors.filter(|words| words.iter().any(|&word| word != 0)).count() as u64;
         }
         let firsts = (0..64).step_by(elements as usize).fold(0u64, |bits, bit| bits | 1 << bit);
         let any = |word: u64| (0..elements.ilog2()).fold(word, |word, step| word | word >> (1 << step));
@@ -133,8 +136,11 @@ mod tests {
                 sets.push(set);
             }
             let union = Footprint::union(sets.iter());
-            let sectors: BTreeSet<u64> = bytes.iter().map(|byte| byte / 32).collect();
-            assert_eq!((union.bytes(), union.sectors(32)), (bytes.len() as u64, sectors.len() as u64));
+            assert_eq!(union.bytes(), bytes.len() as u64);
+            for size in [32, 128] {
+                let sectors: BTreeSet<u64> = bytes.iter().map(|byte| byte / u64::from(size)).collect();
+                assert_eq!(union.sectors(size), sectors.len() as u64);
+            }
         }
     }
 }

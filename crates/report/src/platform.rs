@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::codes::{self, Code, hip};
-use crate::{Finding, GpuError};
+use crate::{Finding, GpuError, Kind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -76,12 +76,24 @@ impl Finding {
             _ => platform.spell(&remedy).into_owned(),
         };
         self.remedy = self.remedy.map(for_platform);
+        if platform == Platform::Hip && self.kind == Kind::Race {
+            self.call_nothing_volatile();
+        }
         if let Some(GpuError { code, name, .. }) = &mut self.gpu_error
             && let Some(known) = platform.code(platform.number(*code))
         {
             (*code, *name) = (platform.number(*code), known.name.to_string_lossy().into_owned());
         }
         self
+    }
+
+    /// An access in AMD's machine code that is judged as a volatile one may be plain or atomic in the source.
+    fn call_nothing_volatile(&mut self) {
+        let labels = self.sites.iter_mut().filter_map(|site| site.label.as_mut());
+        for text in labels.chain([&mut self.message]) {
+            *text = text.replace("volatile write", "write").replace("volatile read", "read");
+        }
+        self.notes.retain(|note| !note.starts_with("volatile"));
     }
 }
 

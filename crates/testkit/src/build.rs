@@ -94,10 +94,7 @@ impl Build {
 
     /// Searches this folder of the repository for headers.
     pub fn headers(mut self, folder: &str) -> Self {
-        for header in fs::read_dir(repository().join(folder)).expect("the folder of headers exists").flatten()
-        {
-            source::collect(&Path::new(folder).join(header.file_name()), &mut self.files);
-        }
+        source::collect_folder(Path::new(folder), &mut self.files);
         self.flags(["-I", folder])
     }
 

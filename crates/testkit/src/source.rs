@@ -70,3 +70,11 @@ pub(crate) fn collect(source: &Path, files: &mut BTreeMap<PathBuf, String>) {
         collect(header.strip_prefix(&root).expect("headers are in the repository"), files);
     }
 }
+
+/// Adds every file in a folder and in those below it.
+pub(crate) fn collect_folder(folder: &Path, files: &mut BTreeMap<PathBuf, String>) {
+    for entry in std::fs::read_dir(repository().join(folder)).expect("the folder exists").flatten() {
+        let add = if entry.path().is_dir() { collect_folder } else { collect };
+        add(&folder.join(entry.file_name()), files);
+    }
+}

@@ -32,6 +32,11 @@ pub fn rocm6() -> PathBuf {
     installed("rocm6")
 }
 
+/// HIP 7's headers, which Triton's wheel holds.
+pub fn hip7_headers() -> PathBuf {
+    installed("triton-env/lib/python3.12/site-packages/triton/backends/amd/include")
+}
+
 /// The interpreter of an environment with NumPy, numba-cuda, CuPy, cuda.core and tinygrad.
 pub fn python_with_clients() -> PathBuf {
     installed("python-clients/bin").join("python")

@@ -101,6 +101,7 @@ TEST(a_peer_reaches_a_mapping_that_it_is_granted) {
   EXPECT_EQ(value_at(place), 5);
 }
 
+#ifndef __HIP__
 TEST(the_driver_makes_and_copies_arrays) {
   CHECK(cudaFree(nullptr));
   CUarray line, volume;
@@ -135,6 +136,7 @@ TEST(the_driver_makes_and_copies_arrays) {
   CHECK(cudaGetTextureObjectTextureDesc(&seen, texture));
   EXPECT(seen.normalizedCoords && seen.readMode == cudaReadModeNormalizedFloat && seen.borderColor[1] == 2);
 }
+#endif
 
 TEST(bad_ranges_are_refused) {
   CUdeviceptr base = reserve(2);

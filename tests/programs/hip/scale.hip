@@ -45,7 +45,7 @@ int main(int argc, char** argv) {
   hipMalloc(&out, sizeof values);
   hipMemcpy(in, values, sizeof values, hipMemcpyHostToDevice);
   hipMemcpyToSymbol(HIP_SYMBOL(factor), &nine, sizeof nine);
-  if (!strcmp(variant, "array")) hipFreeArray(nullptr);
+  if (!strcmp(variant, "texture")) hipDestroyTextureObject(nullptr);
   if (!strcmp(variant, "module")) {
     launch_from_module(argv[2], in, in);
   } else {

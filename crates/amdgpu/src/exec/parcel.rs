@@ -162,7 +162,7 @@ impl Exec<'_> {
     }
 
     /// A scalar load. Compilers widen one to a power of two if its address is aligned for that, so such a load may
-    /// reach a little past its allocation.
+    /// reach a little past its allocation, with words that nothing uses.
     pub fn load_for_wave(&mut self, step: &Step, transfer: &Transfer) {
         let whole = self.request(step, transfer);
         let (address, mut size) = (whole.addresses[0], u64::from(whole.size));
@@ -170,7 +170,11 @@ impl Exec<'_> {
             self.window(step, whole.space, false, address).is_some_and(|it| it.at(address, size).is_some());
         if !is_inside && address.is_multiple_of(size) {
             let left = self.bytes_left(address);
-            size = if left > size / 2 || (left > 0 && size == 4) { left.min(size) } else { size };
+            let mut beyond = step.destination.each_word().skip(left.div_ceil(4) as usize);
+            let is_widened = left > 0
+                && (left > size / 2 || size == 4)
+                && !beyond.any(|word| self.function.uses(&self.plan.program, word, step.instruction));
+            size = if is_widened { left.min(size) } else { size };
         }
         for start in (0..u64::from(whole.size)).step_by(WIDEST) {
             let mut request =

@@ -1,5 +1,6 @@
 //! The instruction sets as data: one table of opcodes, from which instructions are decoded, printed and given a meaning.
 
+mod coverage;
 mod decode;
 mod meaning;
 pub mod opcode;
@@ -8,6 +9,7 @@ mod table;
 #[cfg(test)]
 pub mod tests;
 
+pub use coverage::coverage;
 pub use decode::decode;
 pub use opcode::{Family, Meaning, Opcode, Trait, Type};
 

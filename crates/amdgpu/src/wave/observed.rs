@@ -111,8 +111,7 @@ impl Exec<'_> {
         let Some(meter) = self.context.meter.take() else { return };
         let bases = Bases::Wide(&request.addresses[..self.wave.registers.width()]);
         for (space, origin, lanes) in self.by_space(request) {
-            let (access, size, lanes) =
-                (request.access, request.size.next_power_of_two(), lanes & self.wave.present);
+            let (access, size, lanes) = (request.access, request.size, lanes & self.wave.present);
             if !matches!(space, Space::Parameter | Space::Constant) && !lanes.is_empty() {
                 let request =
                     meter::Request { space, access, size, lanes, bases, offset: origin.wrapping_neg() };

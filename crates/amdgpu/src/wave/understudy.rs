@@ -44,7 +44,8 @@ impl Understudy {
             let known = matters.len();
             for &(Place { function, instruction }, mode) in &self.log.places {
                 let code = program.function(function).lowered(program, mode);
-                let is_needed = code.writes(instruction).any(|written| matters.contains(&written));
+                let is_kept = |word| !program.function(function).discards(program, word, instruction);
+                let is_needed = code.writes(instruction).any(|word| matters.contains(&word) && is_kept(word));
                 if is_needed && code.steps_of(instruction).iter().any(|step| step.rule == Rule::ReadsClock) {
                     return None;
                 } else if is_needed || !code.only_computes(instruction) {

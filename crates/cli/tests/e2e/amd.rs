@@ -30,6 +30,16 @@ fn arithmetic_agrees_with_the_host() {
 }
 
 #[test]
+fn every_matrix_shape_and_every_narrow_format_is_exact() {
+    for source in ["tests/programs/amd/matrices.hip", "tests/programs/amd/narrow.hip"] {
+        let program = Build::hip_clang(source, &AMD_TARGETS).cuda_as_hip().compile();
+        for gpu in AMD_TARGETS {
+            Run::check(&program).options(["--gpu", gpu]).finish().assert_ok();
+        }
+    }
+}
+
+#[test]
 fn lanes_matrices_buffers_and_flags_work_and_check_clean() {
     for program in everywhere(WAVES) {
         program.under("run").finish().assert_ok();

@@ -17,6 +17,11 @@ and so is a flag or attribute that an implemented call cannot honour.
 This page is generated. After changing a table, run `WARPGLASS_UPDATE_COVERAGE=1 cargo test -p warpglass-driver`.
 ";
 
+const AMD_KEY: &str = "\
+Opcodes have the names that LLVM gives them, without the suffix of their encoding. Those that `gfx1100` can issue in pairs
+run as `v_dual_*` too. Image and typed buffer instructions are not implemented. [amd.md](amd.md) has the details.
+";
+
 const API_KEY: &str = "\
 Names that start with `cuda` or `__cuda` are the runtime's, and other `cu` names are the driver's. (12) or (13) marks
 a name that only one runtime has. The `_ptsz`, `_ptds` and `_spt` variants go with the name that they extend.
@@ -53,10 +58,12 @@ fn calls(implemented: bool) -> String {
 }
 
 fn instructions() -> String {
-    let group = |(heading, names): (&str, Vec<&str>)| {
+    let group = |heading: &str, names: &[&str]| {
         format!("\n### {heading}\n\n{}\n", wrap(names.iter().map(|name| format!("`{name}`"))))
     };
-    format!("\n## PTX\n{}", ptx::coverage().into_iter().map(group).collect::<String>())
+    let ptx: String = ptx::coverage().iter().map(|(heading, names)| group(heading, names)).collect();
+    let amd: String = amdgpu::coverage().iter().map(|(heading, names)| group(heading, names)).collect();
+    format!("\n## PTX\n{ptx}\n## AMD's machine code\n\n{AMD_KEY}{amd}")
 }
 
 fn page() -> String {

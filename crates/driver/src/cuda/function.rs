@@ -192,7 +192,7 @@ entry_points!(
         get_attribute_of(&*callee.function(call)?, number, value)
     }
 
-    #[names(cuda(cuKernelGetAttribute))]
+    #[names(cuda(cuKernelGetAttribute), hip(hipKernelGetAttribute))]
     fn get_kernel_attribute(
         call: &Call,
         value: Out<i32>,
@@ -213,7 +213,7 @@ entry_points!(
         set_attribute_of(call, &*callee.function(call)?, number, value)
     }
 
-    #[names(cuda(cuKernelSetAttribute))]
+    #[names(cuda(cuKernelSetAttribute), hip(hipKernelSetAttribute))]
     fn set_kernel_attribute(
         call: &Call,
         #[shown(of(&FUNCTION_ATTRIBUTE))] number: u32,

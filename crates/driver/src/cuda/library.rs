@@ -114,7 +114,7 @@ entry_points!(
         kernels.set_all(&handles.collect::<Result<Vec<_>>>()?)
     }
 
-    #[names(cuda(cuLibraryGetModule))]
+    #[names(cuda(cuLibraryGetModule), hip(hipLibraryGetModule))]
     #[shown(effect(Effect::Alias))]
     fn get_module(call: &Call, module: Out<Handle<Module>>, library: Handle<Library>) -> Result<()> {
         module.set(current_module(call, library)?.handle)
@@ -132,7 +132,7 @@ entry_points!(
         describe_variable(&*current_module(call, library)?, name, address, size)
     }
 
-    #[names(cuda(cuLibraryGetManaged), cudart(cudaLibraryGetManaged))]
+    #[names(cuda(cuLibraryGetManaged), cudart(cudaLibraryGetManaged), hip(hipLibraryGetManaged))]
     #[shown(effect(Effect::FindVariable))]
     fn get_managed(
         call: &Call,

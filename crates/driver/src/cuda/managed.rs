@@ -98,7 +98,8 @@ entry_points!(
     /// Each location serves the ranges from its index up to the next one's.
     #[names(
         cuda(cuMemPrefetchBatchAsync(ptsz), cuMemDiscardAndPrefetchBatchAsync(ptsz)),
-        cudart13(cudaMemPrefetchBatchAsync(ptsz), cudaMemDiscardAndPrefetchBatchAsync(ptsz))
+        cudart13(cudaMemPrefetchBatchAsync(ptsz), cudaMemDiscardAndPrefetchBatchAsync(ptsz)),
+        hip(hipMemPrefetchBatchAsync)
     )]
     fn prefetch_batch(
         call: &Call,

@@ -9,7 +9,7 @@ use super::require;
 use crate::api::{Call, Effect, In, Memory, Out, entry_points, shown};
 use crate::gpu::{Device, Error, Gpu, Handle, Physical, Place, Result};
 
-const PINNED: u32 = 1;
+pub const PINNED: u32 = 1;
 /// No host's page is smaller.
 const PAGE: u64 = 4096;
 const RIGHTS: [(u32, Rights); 3] = [(0, Rights::None), (1, Rights::Read), (3, Rights::ReadWrite)];
@@ -17,12 +17,12 @@ const RIGHTS: [(u32, Rights); 3] = [(0, Rights::None), (1, Rights::Read), (3, Ri
 /// `CUmemAllocationProp`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Properties {
-    kind: u32,
-    shareable_handles: u32,
-    location: Location,
+pub struct Properties {
+    pub kind: u32,
+    pub shareable_handles: u32,
+    pub location: Location,
     /// What only Windows uses, and hints that a device may ignore.
-    hints: [u64; 2],
+    pub hints: [u64; 2],
 }
 
 shown!(Properties { kind: of(&ALLOCATION_TYPE), shareable_handles, location });
@@ -39,6 +39,22 @@ impl Properties {
         require(self.kind == PINNED)?;
         device_at(call, self.location)
     }
+
+    pub fn granularity(self, call: &Call, option: u32) -> Result<u64> {
+        self.device(call)?;
+        require(option <= 1).map(|()| Gpu::GRANULARITY)
+    }
+
+    pub fn create(self, call: &Call, size: u64, flags: u64) -> Result<Handle<Physical>> {
+        require(flags == 0)?;
+        call.gpu()?.create_physical(self.device(call)?, size, self.shareable_handles, call.origin())
+    }
+
+    pub fn of(call: &Call, memory: Handle<Physical>) -> Result<Self> {
+        let physical = call.gpu()?.physical(memory)?;
+        let location = Location::from_ordinal(physical.device.ordinal);
+        Ok(Self { kind: PINNED, shareable_handles: physical.shareable, location, hints: [0; 2] })
+    }
 }
 
 entry_points!(
@@ -51,12 +67,10 @@ entry_points!(
         properties: In<Properties>,
         option: u32,
     ) -> Result<()> {
-        properties.get()?.device(call)?;
-        require(option <= 1)?;
-        granularity.set(Gpu::GRANULARITY)
+        granularity.set(properties.get()?.granularity(call, option)?)
     }
 
-    #[names(cuda(cuMemAddressReserve))]
+    #[names(cuda(cuMemAddressReserve), hip(hipMemAddressReserve))]
     fn reserve(
         call: &Call,
         address: Out<u64>,
@@ -71,7 +85,7 @@ entry_points!(
         address.check()?.set(call.gpu()?.reserve_addresses(size, alignment, wanted)?)
     }
 
-    #[names(cuda(cuMemAddressFree))]
+    #[names(cuda(cuMemAddressFree), hip(hipMemAddressFree))]
     fn unreserve(call: &Call, address: u64, size: u64) -> Result<()> {
         call.gpu()?.free_addresses(address, size)
     }
@@ -84,40 +98,25 @@ entry_points!(
         properties: In<Properties>,
         flags: u64,
     ) -> Result<()> {
-        let properties = properties.get()?;
-        require(flags == 0)?;
-        let device = properties.device(call)?;
-        memory.check()?.set(call.gpu()?.create_physical(
-            device,
-            size,
-            properties.shareable_handles,
-            call.origin(),
-        )?)
+        memory.check()?.set(properties.get()?.create(call, size, flags)?)
     }
 
-    #[names(cuda(cuMemRelease))]
+    #[names(cuda(cuMemRelease), hip(hipMemRelease))]
     fn release(call: &Call, memory: Handle<Physical>) -> Result<()> {
         call.gpu()?.release_physical(memory)
     }
 
-    #[names(cuda(cuMemRetainAllocationHandle))]
+    #[names(cuda(cuMemRetainAllocationHandle), hip(hipMemRetainAllocationHandle))]
     fn retain(call: &Call, memory: Out<Handle<Physical>>, address: u64) -> Result<()> {
         memory.check()?.set(call.gpu()?.retain_physical_at(address)?)
     }
 
     #[names(cuda(cuMemGetAllocationPropertiesFromHandle))]
     fn describe(call: &Call, properties: Out<Properties>, memory: Handle<Physical>) -> Result<()> {
-        let physical = call.gpu()?.physical(memory)?;
-        let location = Location::from_ordinal(physical.device.ordinal);
-        properties.set(Properties {
-            kind: PINNED,
-            shareable_handles: physical.shareable,
-            location,
-            hints: [0; 2],
-        })
+        properties.set(Properties::of(call, memory)?)
     }
 
-    #[names(cuda(cuMemMap))]
+    #[names(cuda(cuMemMap), hip(hipMemMap))]
     #[shown(effect(Effect::Allocate(Memory::Device)))]
     fn map(
         call: &Call,
@@ -134,13 +133,13 @@ entry_points!(
         call.gpu()?.map(address, size, memory, call.origin())
     }
 
-    #[names(cuda(cuMemUnmap))]
+    #[names(cuda(cuMemUnmap), hip(hipMemUnmap))]
     #[shown(effect(Effect::Free))]
     fn unmap(call: &Call, address: u64, size: u64) -> Result<()> {
         call.gpu()?.unmap(address, size, call.origin())
     }
 
-    #[names(cuda(cuMemSetAccess))]
+    #[names(cuda(cuMemSetAccess), hip(hipMemSetAccess))]
     fn set_access(
         call: &Call,
         address: u64,
@@ -161,7 +160,7 @@ entry_points!(
         )
     }
 
-    #[names(cuda(cuMemGetAccess))]
+    #[names(cuda(cuMemGetAccess), hip(hipMemGetAccess))]
     fn get_access(
         call: &Call,
         #[shown(of(&ACCESS))] flags: Out<u64>,

@@ -221,7 +221,7 @@ entry_points!(
         pool.set(call.gpu()?.default_pool(device, supply).handle)
     }
 
-    #[names(cuda(cuMemGetMemPool), cudart13(cudaMemGetMemPool))]
+    #[names(cuda(cuMemGetMemPool), cudart13(cudaMemGetMemPool), hip(hipMemGetMemPool))]
     fn get_current_at(
         call: &Call,
         pool: Out<Handle<Pool>>,
@@ -232,7 +232,7 @@ entry_points!(
         pool.set(call.gpu()?.current_pool(device, supply).handle)
     }
 
-    #[names(cuda(cuMemSetMemPool), cudart13(cudaMemSetMemPool))]
+    #[names(cuda(cuMemSetMemPool), cudart13(cudaMemSetMemPool), hip(hipMemSetMemPool))]
     fn set_current_at(
         call: &Call,
         location: In<Location>,

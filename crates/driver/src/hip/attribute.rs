@@ -59,6 +59,7 @@ attributes! {
     85 UnifiedAddressing = true,
     87 WarpSize = model.warp_size(),
     88 MemoryPoolsSupported = true,
+    89 VirtualMemoryManagementSupported = true,
     90 HostRegisterSupported = true,
     10000 ClockInstructionRate = Model::CLOCK_KHZ,
     10002 MaxSharedMemoryPerMultiprocessor = model.shared_per_multiprocessor,

@@ -9,6 +9,7 @@ mod device;
 mod graph;
 mod launch;
 pub mod managed;
+mod mapping;
 mod memory;
 mod properties;
 mod release;
@@ -25,6 +26,7 @@ pub static SECTIONS: &[&Section] = &[
     &managed::SECTION,
     &launch::SECTION,
     &memory::SECTION,
+    &mapping::SECTION,
     &copy::SECTION,
     &stream::SECTION,
     &graph::SECTION,

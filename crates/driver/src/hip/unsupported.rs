@@ -4,27 +4,27 @@ crate::api::unsupported! {
     "HIP: interoperability with graphics and other APIs" {
         hip(
             hipDestroyExternalMemory, hipDestroyExternalSemaphore, hipExternalMemoryGetMappedBuffer,
-            hipGLGetDevices, hipGraphicsGLRegisterBuffer, hipGraphicsGLRegisterImage, hipGraphicsMapResources,
-            hipGraphicsResourceGetMappedPointer, hipGraphicsSubResourceGetMappedArray,
-            hipGraphicsUnmapResources, hipGraphicsUnregisterResource, hipImportExternalMemory,
-            hipImportExternalSemaphore, hipSignalExternalSemaphoresAsync, hipWaitExternalSemaphoresAsync,
+            hipExternalMemoryGetMappedMipmappedArray, hipGLGetDevices,
+            hipGraphAddExternalSemaphoresSignalNode, hipGraphAddExternalSemaphoresWaitNode,
+            hipGraphExecExternalSemaphoresSignalNodeSetParams,
+            hipGraphExecExternalSemaphoresWaitNodeSetParams, hipGraphExternalSemaphoresSignalNodeGetParams,
+            hipGraphExternalSemaphoresSignalNodeSetParams, hipGraphExternalSemaphoresWaitNodeGetParams,
+            hipGraphExternalSemaphoresWaitNodeSetParams, hipGraphicsGLRegisterBuffer,
+            hipGraphicsGLRegisterImage, hipGraphicsMapResources, hipGraphicsResourceGetMappedPointer,
+            hipGraphicsSubResourceGetMappedArray, hipGraphicsUnmapResources, hipGraphicsUnregisterResource,
+            hipImportExternalMemory, hipImportExternalSemaphore, hipSignalExternalSemaphoresAsync,
+            hipWaitExternalSemaphoresAsync,
         )
     }
-    "HIP: textures, surfaces and arrays" {
+    "HIP: textures, surfaces and sparse arrays" {
         hip(
             _Z22hipCreateSurfaceObjectPP13__hip_surfacePK15hipResourceDesc,
-            _Z23hipDestroySurfaceObjectP13__hip_surface, hipArray3DCreate, hipArray3DGetDescriptor,
-            hipArrayCreate, hipArrayDestroy, hipArrayGetDescriptor, hipArrayGetInfo, hipBindTexture,
-            hipBindTexture2D, hipBindTextureToArray, hipBindTextureToMipmappedArray, hipCreateSurfaceObject,
-            hipCreateTextureObject, hipDestroySurfaceObject, hipDestroyTextureObject, hipFreeArray,
-            hipFreeMipmappedArray, hipGetChannelDesc, hipGetMipmappedArrayLevel, hipGetTextureAlignmentOffset,
+            _Z23hipDestroySurfaceObjectP13__hip_surface, hipBindTexture, hipBindTexture2D,
+            hipBindTextureToArray, hipBindTextureToMipmappedArray, hipCreateSurfaceObject,
+            hipCreateTextureObject, hipDestroySurfaceObject, hipDestroyTextureObject,
+            hipDeviceGetTexture1DLinearMaxWidth, hipGetTextureAlignmentOffset,
             hipGetTextureObjectResourceDesc, hipGetTextureObjectResourceViewDesc,
-            hipGetTextureObjectTextureDesc, hipGetTextureReference, hipMalloc3DArray, hipMallocArray,
-            hipMallocMipmappedArray, hipMemMapArrayAsync, hipMemcpy2DArrayToArray, hipMemcpy2DFromArray(spt),
-            hipMemcpy2DFromArrayAsync(spt), hipMemcpy2DToArray(spt), hipMemcpy2DToArrayAsync(spt),
-            hipMemcpyAtoA, hipMemcpyAtoD, hipMemcpyAtoH, hipMemcpyAtoHAsync, hipMemcpyDtoA,
-            hipMemcpyFromArray(spt), hipMemcpyHtoA, hipMemcpyHtoAAsync, hipMemcpyToArray,
-            hipMipmappedArrayCreate, hipMipmappedArrayDestroy, hipMipmappedArrayGetLevel,
+            hipGetTextureObjectTextureDesc, hipGetTextureReference, hipMemMapArrayAsync,
             hipMipmappedArrayGetMemoryRequirements, hipModuleGetTexRef, hipTexObjectCreate,
             hipTexObjectDestroy, hipTexObjectGetResourceDesc, hipTexObjectGetResourceViewDesc,
             hipTexObjectGetTextureDesc, hipTexRefGetAddress, hipTexRefGetAddressMode, hipTexRefGetArray,
@@ -45,13 +45,6 @@ crate::api::unsupported! {
             hipMemPoolImportFromShareableHandle, hipMemPoolImportPointer,
         )
     }
-    "HIP: virtual memory" {
-        hip(
-            hipMemAddressFree, hipMemAddressReserve, hipMemCreate, hipMemGetAccess,
-            hipMemGetAllocationGranularity, hipMemGetAllocationPropertiesFromHandle, hipMemMap, hipMemRelease,
-            hipMemRetainAllocationHandle, hipMemSetAccess, hipMemUnmap,
-        )
-    }
     "HIP: launches on several devices, in clusters or on chosen compute units" {
         hip(
             hipExtLaunchMultiKernelMultiDevice, hipExtStreamCreateWithCUMask, hipExtStreamGetCUMask,
@@ -70,9 +63,8 @@ crate::api::unsupported! {
     "HIP: other calls" {
         hip(
             _ZN8hip_impl22hipLaunchKernelGGLImplEmRK4dim3S2_jP12ihipStream_tPPv, __hipGetPCH,
-            hipExtGetLinkTypeAndHopCount, hipKernelGetAttribute, hipKernelSetAttribute, hipLibraryGetManaged,
-            hipLibraryGetModule, hipLinkAddData, hipLinkAddFile, hipLinkComplete, hipLinkCreate,
-            hipLinkDestroy, hipMemGetMemPool, hipMemPrefetchBatchAsync, hipMemSetMemPool,
+            hipExtGetLinkTypeAndHopCount, hipLinkAddData, hipLinkAddFile, hipLinkComplete, hipLinkCreate,
+            hipLinkDestroy,
         )
     }
 }

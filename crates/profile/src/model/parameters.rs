@@ -28,6 +28,12 @@ pub struct Parameters {
     pub board: Board,
     pub warp_size: u32,
     pub schedulers: u32,
+    /// Whether the code is the hardware's own, so that no compiler will reorder it.
+    pub runs_code_as_it_is: bool,
+    /// Whether every kind of arithmetic goes through one pipe, in which each takes its own time.
+    pub has_one_pipe: bool,
+    /// That of a load of constants, unless those are operands.
+    pub constant_latency: Option<Cycle>,
     pub integer: Pipe,
     pub single: Pipe,
     pub half: Pipe,
@@ -65,6 +71,9 @@ const SM_80: Parameters = Parameters {
     board: board("A100 40 GB", 108, 1410, 1555),
     warp_size: 32,
     schedulers: 4,
+    runs_code_as_it_is: false,
+    has_one_pipe: false,
+    constant_latency: None,
     integer: Pipe { lanes: 128, latency: 4 },
     single: Pipe { lanes: 64, latency: 4 },
     half: Pipe { lanes: 128, latency: 6 },
@@ -129,6 +138,57 @@ const SM_103: Parameters = Parameters { double: FEW_DOUBLES, ..SM_100 };
 
 const SM_120: Parameters = Parameters { board: board("GeForce RTX 5090", 170, 2407, 1792), ..SM_89 };
 
+/// A wave passes through a SIMD of 16 lanes in four cycles, after which its result is there.
+const CDNA_PIPE: Pipe = Pipe { lanes: 64, latency: 4 };
+
+const GFX90A: Parameters = Parameters {
+    board: board("Instinct MI210", 104, 1700, 1638),
+    warp_size: 64,
+    runs_code_as_it_is: true,
+    has_one_pipe: true,
+    constant_latency: Some(40),
+    integer: CDNA_PIPE,
+    single: CDNA_PIPE,
+    half: CDNA_PIPE,
+    double: CDNA_PIPE,
+    special: Pipe { lanes: 16, latency: 16 },
+    branch_latency: 16,
+    memory_interval: 4,
+    sector_bytes: 64,
+    sectors_per_line: 1,
+    lines_per_cycle: 1,
+    l1_bytes: 16 * KIB,
+    shared_latency: 64,
+    l1_latency: 120,
+    l2_latency: 215,
+    dram_latency: 630,
+    ..SM_80
+};
+
+const GFX942: Parameters = Parameters {
+    board: board("Instinct MI300X", 304, 2100, 5300),
+    sector_bytes: 128,
+    l1_bytes: 32 * KIB,
+    ..GFX90A
+};
+
+const RDNA_PIPE: Pipe = Pipe { lanes: 128, latency: 5 };
+
+/// Its multiprocessor is a pair of compute units, which together have four SIMDs of 32 lanes.
+const GFX1100: Parameters = Parameters {
+    board: board("Radeon RX 7900 XTX", 48, 2500, 960),
+    warp_size: 32,
+    integer: RDNA_PIPE,
+    single: RDNA_PIPE,
+    half: RDNA_PIPE,
+    double: Pipe { lanes: 4, latency: 32 },
+    special: Pipe { lanes: 32, latency: 10 },
+    memory_interval: 2,
+    shared_latency: 32,
+    l1_latency: 73,
+    ..GFX942
+};
+
 impl Parameters {
     /// For a device named as `--gpu` names it.
     pub fn of(device: &str) -> Option<&'static Self> {
@@ -141,6 +201,9 @@ impl Parameters {
             "sm_100" => &SM_100,
             "sm_103" => &SM_103,
             "sm_110" | "sm_120" | "sm_121" => &SM_120,
+            "gfx90a" => &GFX90A,
+            "gfx942" => &GFX942,
+            "gfx1100" => &GFX1100,
             _ => return None,
         })
     }

@@ -1,7 +1,8 @@
 //! Turns what a warp ran into what a multiprocessor would issue, doing the last compiler's work in outline: copies
-//! vanish, long operations become several, and independent work moves up into the shadow of a wait.
+//! vanish, long operations become several, and independent work moves up into the shadow of a wait. Machine
+//! code keeps its order.
 
-use machine::fault::Access;
+use machine::fault::{Access, Space};
 use machine::meter::{Class, Instruction, Listing, Precision};
 use report::profile::Stall;
 
@@ -136,14 +137,19 @@ impl<'a> Translator<'a> {
     }
 
     fn close_window(&mut self) {
-        self.program.steps[self.window.start..].sort_by_key(|step| self.times[step.result as usize].0);
+        if !self.parameters.runs_code_as_it_is {
+            self.program.steps[self.window.start..].sort_by_key(|step| self.times[step.result as usize].0);
+        }
         self.window = Window { start: self.program.steps.len(), ..Window::default() };
     }
 
     fn demand(&self, instruction: &Instruction, ran: &sample::Step, sectors: &[u64]) -> Demand {
         let parameters = self.parameters;
         let control = |effect| Demand { unit: Unit::Control, busy: 1, effect };
+        let result = |latency, stall| control(Effect::Result { latency, stall });
         match instruction.class {
+            // Such as a wait for accesses, which it has as its operands.
+            Class::Other if parameters.runs_code_as_it_is => result(1, Stall::Wait),
             Class::Integer | Class::Move | Class::Other => self.arithmetic(Unit::Integer, parameters.integer),
             Class::Float(Precision::Half) | Class::Matrix => self.arithmetic(Unit::Half, parameters.half),
             Class::Float(Precision::Single) => self.arithmetic(Unit::Single, parameters.single),
@@ -170,7 +176,10 @@ impl<'a> Translator<'a> {
             }
             Class::Memory { .. } if ran.wavefronts > 0 => self.shared(ran.wavefronts),
             // A constant is usually an operand of the instruction that uses it, and so takes no queue.
-            Class::Memory { .. } => self.arithmetic(Unit::Integer, parameters.integer),
+            Class::Memory { space, .. } => match parameters.constant_latency {
+                Some(latency) if space == Some(Space::Constant) => result(latency, Stall::ShortScoreboard),
+                _ => self.arithmetic(Unit::Integer, parameters.integer),
+            },
             Class::Texture => {
                 let fetch = self.global(sectors, Effect::Load);
                 Demand {
@@ -181,7 +190,7 @@ impl<'a> Translator<'a> {
             }
             Class::AwaitCopies => control(Effect::AwaitCopies),
             Class::Barrier { waits: true } => control(Effect::Barrier),
-            Class::Barrier { waits: false } => control(Effect::Result { latency: 1, stall: Stall::Wait }),
+            Class::Barrier { waits: false } => result(1, Stall::Wait),
             Class::Fence => control(Effect::Fence),
             Class::Branch | Class::Call => {
                 control(Effect::Pause { cycles: parameters.branch_latency, stall: Stall::BranchResolving })
@@ -200,6 +209,7 @@ impl<'a> Translator<'a> {
     }
 
     fn arithmetic(&self, unit: Unit, pipe: Pipe) -> Demand {
+        let unit = if self.parameters.has_one_pipe { Unit::Single } else { unit };
         let stall = if unit == Unit::Special { Stall::ShortScoreboard } else { Stall::Wait };
         Demand {
             unit,

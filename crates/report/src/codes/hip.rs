@@ -125,6 +125,7 @@ pub fn nearest(in_cuda: u32) -> u32 {
         714 | 715 => 719,
         // A call from inside a host function.
         800 => 401,
+        20 => 911,
         same if CODES.iter().any(|&(code, _)| code == same && cuda_counterpart(code) == Some(same)) => same,
         _ => 1,
     }

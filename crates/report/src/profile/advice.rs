@@ -59,7 +59,7 @@ const RULES: [(Waste, Rule); 6] = [
     (Waste::BankConflict, |_, line| bank_conflict(line)),
     (Waste::Divergence, divergence),
     (Waste::ContendedAtomics, contended_atomics),
-    (Waste::LocalMemory, |_, line| local_memory(line)),
+    (Waste::LocalMemory, local_memory),
     (Waste::DoublePrecision, double_precision),
 ];
 
@@ -233,13 +233,21 @@ fn contended_atomics(review: &Review<'_>, line: &Line<'_>) -> Found {
     Some((waste, headline, explanation.into()))
 }
 
-fn local_memory(line: &Line<'_>) -> Found {
+fn local_memory(review: &Review<'_>, line: &Line<'_>) -> Found {
     let counters = &line.measures.counters;
     let headline = format!("local memory moves {}", counted(counters[LocalSectors], "sector"));
     let explanation = "An array that is indexed at run time, or a variable whose address is taken, lives in memory rather \
-                       than in registers. Make its indices constants by unrolling, or move it to shared memory. A -G \
-                       build keeps more there than an optimised one, and printf always passes its arguments there.";
-    Some((counters[LocalSectors], headline, explanation.into()))
+                       than in registers. Make its indices constants by unrolling, or move it to shared memory.";
+    let others = match review.code.language.as_str() {
+        "PTX" => {
+            "A -G build keeps more there than an optimised one, and printf always passes its arguments there."
+        }
+        _ => {
+            "Registers that run out are spilled there too, which __launch_bounds__ can prevent, and -O0 keeps every \
+              variable there."
+        }
+    };
+    Some((counters[LocalSectors], headline, format!("{explanation} {others}")))
 }
 
 fn resizes(code: &Code, line: &Line<'_>, resize: Resize) -> u64 {

@@ -1,6 +1,7 @@
 //! Running a wave that an observer watches: the same steps, with events for the observer, and with every undefined
 //! bit followed from where it is read to where it is used.
 
+mod bypass;
 mod nan;
 mod order;
 mod propagate;
@@ -29,6 +30,7 @@ pub struct Watch {
     pub taint: taint::Taint,
     order: order::Order,
     waits: waits::Waits,
+    bypasses: Vec<bypass::Bypass>,
     non_finite: nan::Origins,
     faults: u32,
     /// The lanes whose addresses in the running step are undefined. That has been reported, so their faults are not.

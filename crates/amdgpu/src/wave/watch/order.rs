@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 
 use lanes::Mask;
+use machine::CodeAddress;
 use machine::fault::Access;
-use machine::observe::{self, At, CodePath, Hazard, Misuse, Scope, Strength, Synchronisation, Target};
-use machine::{CallStack, CodeAddress, LanePosition, Waiting};
+use machine::observe::{self, Scope, Strength, Synchronisation, Target};
 
 use crate::exec::address::{Addressing, Request};
 use crate::flow::Habits;
 use crate::isa::opcode::{Memory, Update};
 use crate::lower::{Slot, Step};
-use crate::wave::{Exec, Interrupt};
+use crate::wave::{Exec, Interrupt, Place};
 
-/// How many loads are remembered in case a compare-and-swap follows.
+/// How many loads are remembered in case a compare-and-swap or a store to the same word follows.
 const RECENT_LOADS: usize = 16;
 
 #[derive(Clone, Default)]
@@ -25,24 +25,17 @@ pub struct Order {
     released: Option<Scope>,
     /// The latest plain loads, each with its lanes and their addresses.
     loads: VecDeque<(CodeAddress, Mask, Box<[u64; 64]>)>,
-    bypass: Option<Bypass>,
+    /// The latest loads since the lanes were in step, each with its instruction and its first lane's address.
+    reads: VecDeque<(Place, u64)>,
 }
 
-/// A barrier that was executed without some lanes. They may only be on their way out.
-#[derive(Clone)]
-struct Bypass {
-    key: u64,
-    stack: CallStack,
-    lanes: Mask,
-}
-
-impl CodePath for Bypass {
-    fn key(&self) -> u64 {
-        self.key
-    }
-
-    fn stack(&self) -> CallStack {
-        self.stack.clone()
+/// Whether any two lanes have one address. Usually the addresses ascend.
+fn collide(request: &Request, lanes: Mask) -> bool {
+    let addresses = || lanes.into_iter().map(|lane| request.addresses[lane]);
+    !addresses().is_sorted_by(|a, b| a < b) && {
+        let mut sorted: Vec<u64> = addresses().collect();
+        sorted.sort_unstable();
+        sorted.windows(2).any(|pair| pair[0] == pair[1])
     }
 }
 
@@ -130,9 +123,7 @@ impl Exec<'_> {
         let (strength, at, habits) =
             (self.strength(step, request, target, lanes)?, step.instruction, self.plan.habits);
         let (writes, is_global) = (request.access != Access::Read, matches!(target, Target::Allocation(_)));
-        if request.access != Access::Write {
-            self.note_reunion(at, lanes, Waiting::No);
-        }
+        self.note_access_after_barriers(at, lanes, request.access);
         if writes && !matches!(strength, Strength::Plain | Strength::Asynchronous) {
             // A wait with nothing to wait for is left out, and a fence of the block alone leaves no trace at all.
             let may_release =
@@ -148,15 +139,36 @@ impl Exec<'_> {
             }
         }
         let order = &self.watch().order;
-        if order.has_written || writes && order.has_accessed {
+        if order.has_written || writes && order.has_accessed && !self.loses_updates(step, request, lanes) {
             self.keep_in_step(at);
         }
+        let place = Place { function: self.function.index, instruction: at };
         let watch = self.watch();
+        if writes || !watch.order.has_accessed {
+            watch.order.reads.clear();
+        }
+        if let Some(leader) = lanes.lowest().filter(|_| !writes) {
+            watch.order.reads.truncate(RECENT_LOADS - 1);
+            watch.order.reads.push_front((place, request.addresses[leader]));
+        }
         (watch.order.has_accessed, watch.order.has_written) = (true, writes);
         watch.order.released = None;
         watch.waits.has_stored |= is_global && request.access == Access::Write;
         watch.waits.has_reached_shared |= !is_global;
         Some(strength)
+    }
+
+    /// Whether several lanes store to one word what each has computed from that word, as in `++counts[bin]`. Lockstep
+    /// is what makes them all read it before any writes it, so it must not excuse them.
+    fn loses_updates(&self, step: &Step, request: &Request, lanes: Mask) -> bool {
+        let (Some(watch), Some(leader)) = (&self.wave.watch, lanes.lowest()) else { return false };
+        let is_source = |&&(place, address): &&(Place, u64)| {
+            address == request.addresses[leader] && place.function == self.function.index
+        };
+        let Some((load, _)) = watch.order.reads.iter().find(is_source) else { return false };
+        request.access == Access::Write
+            && collide(request, lanes)
+            && self.function.feeds(&self.plan.program, load.instruction, step)
     }
 
     pub fn after_access(&mut self, step: &Step, request: &Request, strength: Strength) {
@@ -191,31 +203,11 @@ impl Exec<'_> {
         }
     }
 
-    /// Reports an earlier barrier if `lanes` show that those which it left out were not leaving.
-    fn note_reunion(&mut self, at: u32, lanes: Mask, waiting: Waiting) {
-        let shows = |bypass: &mut Bypass| {
-            !(lanes - bypass.lanes).is_empty()
-                && (waiting != Waiting::No || !(lanes & bypass.lanes).is_empty())
-        };
-        let Some(bypass) = self.watch().order.bypass.take_if(shows) else { return };
-        let stack = self.wave.here(self.plan, at).call_stack();
-        let others = LanePosition { lanes: lanes - bypass.lanes, stack, waiting, watched: None };
-        self.observe_at(at, bypass.lanes, |observer, at| {
-            observer
-                .hazard(&At { code: &bypass, ..*at }, Hazard::Misuse(Misuse::DivergentBarrier { others }));
-        });
-    }
-
     /// Follows barriers and cache operations.
     pub(super) fn note_ordering(&mut self, at: u32) {
         if self.interrupt == Interrupt::Barrier {
-            let lanes = self.lanes();
-            self.note_reunion(at, lanes, Waiting::Barrier(0));
-            let here = self.wave.here(self.plan, at);
-            let bypass =
-                (lanes != self.wave.present).then(|| Bypass { key: here.key(), stack: here.stack(), lanes });
-            let order = &mut self.watch().order;
-            *order = Order { bypass, ..Order::default() };
+            self.note_barrier(at);
+            self.watch().order = Order::default();
             return self.synchronise(at, Synchronisation::Arrive { barrier: 0, aligned: true });
         }
         let instruction = &self.function.instructions[at as usize];

@@ -1,9 +1,11 @@
 //! HIP programs, built by Debian's hipcc and by clang, on each of AMD's targets.
 
 mod cases;
+mod checks;
 mod commands;
 mod faults;
 mod forwarding;
+mod patterns;
 mod programs;
 mod runtime;
 

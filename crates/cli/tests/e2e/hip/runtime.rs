@@ -56,6 +56,22 @@ fn hips_own_structures_and_numbers_are_those_of_each_release() {
 }
 
 #[test]
+fn hip_7s_own_structures_and_numbers_are_followed_too() {
+    let program = Build::hip7("tests/programs/hip/own_calls.hip", &["gfx942"]).cuda_as_hip().compile();
+    Run::new(program).finish().assert_ok();
+}
+
+#[test]
+fn virtual_memory_arrays_peers_and_graphs_work_in_each_release() {
+    const SOURCE: &str = "tests/programs/hip/releases.hip";
+    for build in
+        [Build::hipcc(SOURCE), Build::hip_clang(SOURCE, &["gfx942"]), Build::hip7(SOURCE, &["gfx1100"])]
+    {
+        Run::new(build.cuda_as_hip().compile()).options(["--devices", "2"]).finish().assert_ok();
+    }
+}
+
+#[test]
 fn a_module_is_loaded_from_a_file_and_launched_with_a_buffer_of_arguments() {
     let outcome = Run::new(scale()).arg("module").arg(edited_scale()).finish();
     assert_eq!(outcome.assert_code(0).stdout, "13 after 0 launches: hipSuccess\n");
@@ -84,6 +100,9 @@ fn an_unsupported_target_is_named_with_those_that_work() {
 
 #[test]
 fn a_call_that_is_not_implemented_is_named() {
-    Run::new(scale()).arg("array").finish().assert_unsupported("`hipFreeArray` is not implemented");
-    Run::tool("doctor", scale()).finish().assert_prints("imports hipFreeArray");
+    Run::new(scale())
+        .arg("texture")
+        .finish()
+        .assert_unsupported("`hipDestroyTextureObject` is not implemented");
+    Run::tool("doctor", scale()).finish().assert_prints("imports hipDestroyTextureObject");
 }

@@ -1,6 +1,7 @@
 //! `warpglass profile`.
 
 mod advice;
+mod amd;
 mod baseline;
 mod hardware;
 mod instructions;

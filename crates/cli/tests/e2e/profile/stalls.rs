@@ -20,7 +20,7 @@ fn profile(options: &[&str], case: &str) -> Outcome {
     outcome
 }
 
-fn top_stall(lines: &[Value]) -> &str {
+pub fn top_stall(lines: &[Value]) -> &str {
     let mut sums = BTreeMap::<&str, u64>::new();
     for (stall, cycles) in lines.iter().flat_map(|line| line["modelled_stalls"].as_object().unwrap()) {
         *sums.entry(stall).or_default() += cycles.as_u64().unwrap();

@@ -108,7 +108,7 @@ fn free(call: &Call, array: Handle<Array>, is_mipmapped: bool) -> Result<()> {
 entry_points!(
     const TOPIC: &str = "Arrays";
 
-    #[names(cudart(cudaMallocArray))]
+    #[names(cudart(cudaMallocArray), hip(hipMallocArray))]
     fn runtime_flat(
         call: &Call,
         array: Out<Handle<Array>>,
@@ -120,7 +120,7 @@ entry_points!(
         runtime_deep(call, array, channels, Extent { width, height, depth: 0 }, flags)
     }
 
-    #[names(cudart(cudaMalloc3DArray))]
+    #[names(cudart(cudaMalloc3DArray), hip(hipMalloc3DArray))]
     fn runtime_deep(
         call: &Call,
         array: Out<Handle<Array>>,
@@ -131,7 +131,7 @@ entry_points!(
         create(call, array, channels.get()?.read()?, extent, flags, None)
     }
 
-    #[names(cudart(cudaMallocMipmappedArray))]
+    #[names(cudart(cudaMallocMipmappedArray), hip(hipMallocMipmappedArray))]
     fn runtime_mipmapped(
         call: &Call,
         array: Out<Handle<Array>>,
@@ -143,19 +143,19 @@ entry_points!(
         create(call, array, channels.get()?.read()?, extent, flags, Some(levels))
     }
 
-    #[names(cuda(cuArrayCreate_v2))]
+    #[names(cuda(cuArrayCreate_v2), hip(hipArrayCreate))]
     fn driver_flat(call: &Call, array: Out<Handle<Array>>, description: In<Flat>) -> Result<()> {
         let Flat { extent: [width, height], texel } = description.get()?;
         create(call, array, texel.read()?, Extent { width, height, depth: 0 }, 0, None)
     }
 
-    #[names(cuda(cuArray3DCreate_v2))]
+    #[names(cuda(cuArray3DCreate_v2), hip(hipArray3DCreate))]
     fn driver_deep(call: &Call, array: Out<Handle<Array>>, description: In<Deep>) -> Result<()> {
         let Deep { extent, texel, flags } = description.get()?;
         create(call, array, texel.read()?, extent, flags, None)
     }
 
-    #[names(cuda(cuMipmappedArrayCreate))]
+    #[names(cuda(cuMipmappedArrayCreate), hip(hipMipmappedArrayCreate))]
     fn driver_mipmapped(
         call: &Call,
         array: Out<Handle<Array>>,
@@ -166,7 +166,11 @@ entry_points!(
         create(call, array, texel.read()?, extent, flags, Some(levels))
     }
 
-    #[names(cuda(cuMipmappedArrayGetLevel), cudart(cudaGetMipmappedArrayLevel))]
+    #[names(
+        cuda(cuMipmappedArrayGetLevel),
+        cudart(cudaGetMipmappedArrayLevel),
+        hip(hipGetMipmappedArrayLevel, hipMipmappedArrayGetLevel)
+    )]
     fn level(call: &Call, array: Out<Handle<Array>>, mipmapped: Handle<Array>, level: u32) -> Result<()> {
         let Standing::Mipmapped(levels) = &call.gpu()?.array(mipmapped, true)?.standing else {
             return Err(Error::InvalidHandle);
@@ -174,17 +178,21 @@ entry_points!(
         array.set(levels.get(level as usize).ok_or(Error::InvalidValue)?.handle)
     }
 
-    #[names(cuda(cuArrayDestroy), cudart(cudaFreeArray))]
+    #[names(cuda(cuArrayDestroy), cudart(cudaFreeArray), hip(hipFreeArray, hipArrayDestroy))]
     fn free_plain(call: &Call, array: Handle<Array>) -> Result<()> {
         free(call, array, false)
     }
 
-    #[names(cuda(cuMipmappedArrayDestroy), cudart(cudaFreeMipmappedArray))]
+    #[names(
+        cuda(cuMipmappedArrayDestroy),
+        cudart(cudaFreeMipmappedArray),
+        hip(hipFreeMipmappedArray, hipMipmappedArrayDestroy)
+    )]
     fn free_mipmapped(call: &Call, array: Handle<Array>) -> Result<()> {
         free(call, array, true)
     }
 
-    #[names(cudart(cudaArrayGetInfo))]
+    #[names(cudart(cudaArrayGetInfo), hip(hipArrayGetInfo))]
     fn runtime_description(
         call: &Call,
         channels: Out<Channels>,
@@ -199,12 +207,12 @@ entry_points!(
         Ok(())
     }
 
-    #[names(cudart(cudaGetChannelDesc))]
+    #[names(cudart(cudaGetChannelDesc), hip(hipGetChannelDesc))]
     fn runtime_channels(call: &Call, channels: Out<Channels>, array: Handle<Array>) -> Result<()> {
         runtime_description(call, channels.check()?, Out::NULL, Out::NULL, array)
     }
 
-    #[names(cuda(cuArrayGetDescriptor_v2))]
+    #[names(cuda(cuArrayGetDescriptor_v2), hip(hipArrayGetDescriptor))]
     fn flat_description(call: &Call, description: Out<Flat>, array: Handle<Array>) -> Result<()> {
         let image = call.gpu()?.array(array, false)?.image;
         let Extent { width, height, depth } = extent_of(&image);
@@ -212,7 +220,7 @@ entry_points!(
         description.set(Flat { extent: [width, height], texel: image.format.into() })
     }
 
-    #[names(cuda(cuArray3DGetDescriptor_v2))]
+    #[names(cuda(cuArray3DGetDescriptor_v2), hip(hipArray3DGetDescriptor))]
     fn deep_description(call: &Call, description: Out<Deep>, array: Handle<Array>) -> Result<()> {
         let array = call.gpu()?.array(array, false)?;
         description.set(Deep {

@@ -66,7 +66,7 @@ fn transfer(call: &Call, to: End, from: End, size: Size, direction: Direction, q
 entry_points!(
     const TOPIC: &str = "Copies of arrays";
 
-    #[names(cudart(cudaMemcpy2DToArray(ptds)))]
+    #[names(cudart(cudaMemcpy2DToArray(ptds)), hip(hipMemcpy2DToArray(spt)))]
     fn rows_in(
         call: &Call,
         array: Handle<Array>,
@@ -88,7 +88,7 @@ entry_points!(
         )
     }
 
-    #[names(cudart(cudaMemcpy2DToArrayAsync(ptsz)))]
+    #[names(cudart(cudaMemcpy2DToArrayAsync(ptsz)), hip(hipMemcpy2DToArrayAsync(spt)))]
     fn rows_in_async(
         call: &Call,
         array: Handle<Array>,
@@ -111,7 +111,7 @@ entry_points!(
         )
     }
 
-    #[names(cudart(cudaMemcpy2DFromArray(ptds)))]
+    #[names(cudart(cudaMemcpy2DFromArray(ptds)), hip(hipMemcpy2DFromArray(spt)))]
     fn rows_out(
         call: &Call,
         to: u64,
@@ -133,7 +133,7 @@ entry_points!(
         )
     }
 
-    #[names(cudart(cudaMemcpy2DFromArrayAsync(ptsz)))]
+    #[names(cudart(cudaMemcpy2DFromArrayAsync(ptsz)), hip(hipMemcpy2DFromArrayAsync(spt)))]
     fn rows_out_async(
         call: &Call,
         to: u64,
@@ -156,7 +156,7 @@ entry_points!(
         )
     }
 
-    #[names(cudart(cudaMemcpy2DArrayToArray(ptds)))]
+    #[names(cudart(cudaMemcpy2DArrayToArray(ptds)), hip(hipMemcpy2DArrayToArray))]
     fn rows_between(
         call: &Call,
         to: Handle<Array>,
@@ -173,7 +173,7 @@ entry_points!(
         transfer(call, to, from, Size::Rows(width, height), direction, None)
     }
 
-    #[names(cudart(cudaMemcpyToArray(ptds)))]
+    #[names(cudart(cudaMemcpyToArray(ptds)), hip(hipMemcpyToArray))]
     fn run_in(
         call: &Call,
         array: Handle<Array>,
@@ -207,7 +207,7 @@ entry_points!(
         )
     }
 
-    #[names(cudart(cudaMemcpyFromArray(ptds)))]
+    #[names(cudart(cudaMemcpyFromArray(ptds)), hip(hipMemcpyFromArray(spt)))]
     fn run_out(
         call: &Call,
         to: u64,
@@ -256,12 +256,12 @@ entry_points!(
         )
     }
 
-    #[names(cuda(cuMemcpyHtoA_v2(ptds)))]
+    #[names(cuda(cuMemcpyHtoA_v2(ptds)), hip(hipMemcpyHtoA))]
     fn upload(call: &Call, array: Handle<Array>, offset: usize, from: u64, size: usize) -> Result<()> {
         run_in(call, array, offset, 0, from, size, Direction::HOST_TO_DEVICE)
     }
 
-    #[names(cuda(cuMemcpyHtoAAsync_v2(ptsz)))]
+    #[names(cuda(cuMemcpyHtoAAsync_v2(ptsz)), hip(hipMemcpyHtoAAsync))]
     fn upload_async(
         call: &Call,
         array: Handle<Array>,
@@ -273,12 +273,12 @@ entry_points!(
         run_in_async(call, array, offset, 0, from, size, Direction::HOST_TO_DEVICE, stream)
     }
 
-    #[names(cuda(cuMemcpyAtoH_v2(ptds)))]
+    #[names(cuda(cuMemcpyAtoH_v2(ptds)), hip(hipMemcpyAtoH))]
     fn download(call: &Call, to: u64, array: Handle<Array>, offset: usize, size: usize) -> Result<()> {
         run_out(call, to, array, offset, 0, size, Direction::DEVICE_TO_HOST)
     }
 
-    #[names(cuda(cuMemcpyAtoHAsync_v2(ptsz)))]
+    #[names(cuda(cuMemcpyAtoHAsync_v2(ptsz)), hip(hipMemcpyAtoHAsync))]
     fn download_async(
         call: &Call,
         to: u64,
@@ -290,17 +290,17 @@ entry_points!(
         run_out_async(call, to, array, offset, 0, size, Direction::DEVICE_TO_HOST, stream)
     }
 
-    #[names(cuda(cuMemcpyDtoA_v2(ptds)))]
+    #[names(cuda(cuMemcpyDtoA_v2(ptds)), hip(hipMemcpyDtoA))]
     fn from_device(call: &Call, array: Handle<Array>, offset: usize, from: u64, size: usize) -> Result<()> {
         run_in(call, array, offset, 0, from, size, Direction::DEVICE_TO_DEVICE)
     }
 
-    #[names(cuda(cuMemcpyAtoD_v2(ptds)))]
+    #[names(cuda(cuMemcpyAtoD_v2(ptds)), hip(hipMemcpyAtoD))]
     fn to_device(call: &Call, to: u64, array: Handle<Array>, offset: usize, size: usize) -> Result<()> {
         run_out(call, to, array, offset, 0, size, Direction::DEVICE_TO_DEVICE)
     }
 
-    #[names(cuda(cuMemcpyAtoA_v2(ptds)))]
+    #[names(cuda(cuMemcpyAtoA_v2(ptds)), hip(hipMemcpyAtoA))]
     fn between(
         call: &Call,
         to: Handle<Array>,

@@ -1,0 +1,95 @@
+//! Barriers that a wave executes without some of its lanes.
+//!
+//! Those lanes may only be on their way out, which is correct. They are not if they later join the others in an access
+//! or at another barrier.
+
+use lanes::Mask;
+use machine::fault::Access;
+use machine::observe::{At, CodePath, Hazard, Misuse};
+use machine::{CallStack, LanePosition, Waiting};
+
+use crate::wave::{Exec, Place};
+
+/// The most barriers that a wave remembers.
+const MOST: usize = 8;
+
+#[derive(Clone)]
+pub struct Bypass {
+    key: u64,
+    stack: CallStack,
+    place: Place,
+    /// Those that did execute it.
+    lanes: Mask,
+}
+
+impl CodePath for Bypass {
+    fn key(&self) -> u64 {
+        self.key
+    }
+
+    fn stack(&self) -> CallStack {
+        self.stack.clone()
+    }
+}
+
+impl Exec<'_> {
+    pub(super) fn note_barrier(&mut self, at: u32) {
+        let lanes = self.lanes();
+        self.report_bypasses(at, lanes, Waiting::Barrier(0), |_, _| true);
+        if lanes == self.wave.present {
+            return;
+        }
+        let (here, place) =
+            (self.wave.here(self.plan, at), Place { function: self.function.index, instruction: at });
+        let bypass = Bypass { key: here.key(), stack: here.stack(), place, lanes };
+        let bypasses = &mut self.watch().bypasses;
+        if bypasses.len() < MOST && bypasses.iter().all(|earlier| earlier.key != bypass.key) {
+            bypasses.push(bypass);
+        }
+    }
+
+    pub(super) fn note_access_after_barriers(&mut self, at: u32, lanes: Mask, access: Access) {
+        self.report_bypasses(at, lanes, Waiting::No, |exec, bypass| {
+            !(lanes & bypass.lanes).is_empty() && (access != Access::Write || exec.is_one_store(at, bypass))
+        });
+    }
+
+    /// A compiler merges the store of an early return with the last of the other lanes, and gives the result no line
+    /// but that of the inlined call around both. So only a store with another line is one that the source has once.
+    fn is_one_store(&self, at: u32, bypass: &Bypass) -> bool {
+        let line = |function, at: u32| &self.plan.program.lines(function)[at as usize];
+        let (store, barrier) =
+            (line(self.function.index, at), line(bypass.place.function, bypass.place.instruction));
+        let is_elsewhere = |own: &machine::SourceFrame| {
+            barrier.frames.iter().all(|frame| (&frame.file, frame.line) != (&own.file, own.line))
+        };
+        store.has_own_line && store.frames.first().is_some_and(is_elsewhere)
+    }
+
+    /// Reports the barriers that some of `lanes` went round, if what they are doing `shows` that they are not leaving.
+    fn report_bypasses(
+        &mut self,
+        at: u32,
+        lanes: Mask,
+        waiting: Waiting,
+        shows: impl Fn(&Self, &Bypass) -> bool,
+    ) {
+        if self.watch().bypasses.is_empty() {
+            return;
+        }
+        let (shown, kept) = std::mem::take(&mut self.watch().bypasses)
+            .into_iter()
+            .partition::<Vec<_>, _>(|bypass| !(lanes - bypass.lanes).is_empty() && shows(self, bypass));
+        self.watch().bypasses = kept;
+        for bypass in shown {
+            let stack = self.wave.here(self.plan, at).call_stack();
+            let others = LanePosition { lanes: lanes - bypass.lanes, stack, waiting, watched: None };
+            self.observe_at(at, bypass.lanes, |observer, at| {
+                observer.hazard(
+                    &At { code: &bypass, ..*at },
+                    Hazard::Misuse(Misuse::DivergentBarrier { others }),
+                );
+            });
+        }
+    }
+}
