@@ -116,7 +116,16 @@ impl Kernel {
             .collect();
         let (descriptor, dialect) = (*descriptor, object.dialect());
         Kernel {
-            plan: Arc::new(Plan { program, index, descriptor, dialect, entry, habits, listed, first_reads: OnceLock::new() }),
+            plan: Arc::new(Plan {
+                program,
+                index,
+                descriptor,
+                dialect,
+                entry,
+                habits,
+                listed,
+                first_reads: OnceLock::new(),
+            }),
             resources,
             parameters,
             listing,

@@ -33,7 +33,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { level: Level::best(), tier: jit::Tier::default(), checked: false, nan: false, profiled: false, debugged: false }
+        Options {
+            level: Level::best(),
+            tier: jit::Tier::default(),
+            checked: false,
+            nan: false,
+            profiled: false,
+            debugged: false,
+        }
     }
 }
 

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use report::Failure;
 use report::inventory::Module;
-use report::protocol::{Attachment, Bytes, Focus, INQUIRE, Inquire, Listing, Question, Routine};
+use report::protocol::{
+    Attachment, Bytes, Focus, Footprint, INQUIRE, Inquire, Listing, Lowered, Lowering, Question, Routine,
+};
 use serde::de::DeserializeOwned;
 
 use crate::libraries::Libraries;
@@ -51,6 +53,15 @@ impl Engine {
         focus: &Focus,
     ) -> Result<Vec<Routine>, Failure> {
         Ok(self.ask(&Question::Disassembly { focus: focus.clone(), image }, &[container])?.0)
+    }
+
+    /// What became of PTX texts that are linked together, and their LLVM IR.
+    pub fn lower(&self, texts: &[&[u8]], request: Lowering) -> Result<(Lowered, Vec<u8>), Failure> {
+        self.ask(&Question::Lowering(request), texts)
+    }
+
+    pub fn footprints(&self, code_object: &[u8]) -> Result<Vec<Footprint>, Failure> {
+        Ok(self.ask(&Question::Footprints, &[code_object])?.0)
     }
 
     pub fn attachment(&self, object: &Path) -> Result<Attachment, Failure> {

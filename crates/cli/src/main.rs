@@ -3,6 +3,7 @@
 mod answer;
 mod captures;
 mod clients;
+mod compile;
 mod core_file;
 mod debugger;
 mod doctor;
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
     ExitCode::from(match Options::of(&options::arguments()).command {
         Command::Tool(tool) => run::run(&tool),
         Command::LaunchCapture { file } => module::replay_in_this_process(&file),
+        Command::Compile(options) => compile::compile(&options),
         Command::Dap => debugger::dap::serve(),
         Command::Preload { command } => debugger::gdb::preload(&command),
         Command::Question(question) => question::answer(&question),

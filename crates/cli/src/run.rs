@@ -71,7 +71,7 @@ impl Job {
     }
 }
 
-fn run_job(tool: &Tool, job: &Job) -> u8 {
+pub fn run_job(tool: &Tool, job: &Job) -> u8 {
     let options = tool.run_options();
     let mut terminal = Terminal::new(target::sources(options));
     let mut results = Results::default();

@@ -3,6 +3,8 @@
 //! They compute on a few registers, branch and loop both together and apart, and reach every kind of memory in the
 //! patterns that real kernels use. Races and reads of unwritten memory come by chance, so a comparison needs one worker.
 
+pub mod portable;
+
 use std::fmt::Write;
 
 use fastrand::Rng;
@@ -131,13 +133,22 @@ struct Writer {
     text: String,
     labels: u32,
     may_fault: bool,
+    is_portable: bool,
 }
 
 /// With `may_fault`, a few accesses leave their objects.
 pub fn kernel(seed: u64, may_fault: bool) -> Kernel {
-    let mut writer = Writer { random: Rng::with_seed(seed), text: String::new(), labels: 0, may_fault };
+    generate(seed, may_fault, false)
+}
+
+fn generate(seed: u64, may_fault: bool, is_portable: bool) -> Kernel {
+    let mut writer =
+        Writer { random: Rng::with_seed(seed), text: String::new(), labels: 0, may_fault, is_portable };
     let block = *writer.pick(&[[32, 1, 1], [64, 1, 1], [128, 1, 1], [16, 8, 1], [80, 1, 1]]);
     writer.begin();
+    if is_portable {
+        writer.claim_memory();
+    }
     writer.statements(32, 0, true);
     writer.end();
     Kernel { text: writer.text, block }
@@ -218,6 +229,7 @@ impl Writer {
         for _ in 0..self.random.u32(most / 2..=most) {
             let arithmetic = *self.pick(ARITHMETIC);
             match self.random.u32(..40) {
+                choice if self.is_portable && self.write_portably(choice, arithmetic, is_converged) => {}
                 0..9 => self.access(),
                 9..11 => self.line(&format!("@P {arithmetic}")),
                 11..13 if depth < 2 => self.branch(depth),

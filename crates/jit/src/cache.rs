@@ -71,7 +71,9 @@ impl Variant {
     #[inline(always)]
     pub(crate) fn index(self, pc: u32) -> usize {
         match self.rows {
-            None => pc as usize * Variant::COUNT + usize::from(self.is_partial) + 2 * usize::from(self.for_tool),
+            None => {
+                pc as usize * Variant::COUNT + usize::from(self.is_partial) + 2 * usize::from(self.for_tool)
+            }
             Some(rows) => pc as usize * Rows::VARIANTS + rows.place(self.is_partial),
         }
     }

@@ -52,7 +52,8 @@ impl From<Description> for Plan {
         let words = ((lines - stack_lines) as usize).div_ceil(64);
         let live = vec![0; words * instructions.len()];
         let shortcuts = deal_shortcuts(instructions.iter().map(|it| it.access().is_some()));
-        let mut plan = Plan { instructions, stack_lines, tool, is_target, shortcuts, live, words, lockstep: None };
+        let mut plan =
+            Plan { instructions, stack_lines, tool, is_target, shortcuts, live, words, lockstep: None };
         while plan.spread_liveness() {}
         plan
     }
@@ -63,7 +64,9 @@ impl Plan {
     pub fn is_interpreted(&self, pc: u32) -> bool {
         use lockstep::Kind::{End, Interpreted, Unknown};
         match &self.lockstep {
-            Some(program) => matches!(program.description.instructions[pc as usize].kind, Interpreted | Unknown | End),
+            Some(program) => {
+                matches!(program.description.instructions[pc as usize].kind, Interpreted | Unknown | End)
+            }
             None => matches!(self.instructions[pc as usize].kind, Kind::Interpreted(_)),
         }
     }

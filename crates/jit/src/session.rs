@@ -233,7 +233,8 @@ impl State {
             // SAFETY: the offset is a register's, and the idle lanes have been found.
             unsafe {
                 let old = &mut *in_frame(save.offset);
-                let idle = save.idle.map_or([0; 8], |index| *self.idle.as_ptr().cast::<Words>().add(index.into()));
+                let idle =
+                    save.idle.map_or([0; 8], |index| *self.idle.as_ptr().cast::<Words>().add(index.into()));
                 *old = std::array::from_fn(|word| old[word] & idle[word] | value[word] & !idle[word]);
             }
         }

@@ -38,8 +38,8 @@ impl Domain {
             peers: AtomicU64::new(0),
             heap_limit: AtomicU64::new(DEFAULT_HEAP),
             heap_used: AtomicU64::new(0),
-has_used_heap: AtomicBool::new(false),
-has_printed: AtomicBool::new(false),
+            has_used_heap: AtomicBool::new(false),
+            has_printed: AtomicBool::new(false),
             clock: AtomicU64::new(0),
             output: Mutex::default(),
             diagnostics: Mutex::default(),
@@ -129,7 +129,7 @@ has_printed: AtomicBool::new(false),
     }
 
     pub(crate) fn reserve_heap(&self, bytes: u64) -> bool {
-self.has_used_heap.store(true, Relaxed);
+        self.has_used_heap.store(true, Relaxed);
         let fits = |used: u64| used.checked_add(bytes).filter(|&total| total <= self.heap_limit());
         self.heap_used.fetch_update(Relaxed, Relaxed, fits).is_ok()
     }

@@ -26,7 +26,8 @@ pub fn intersect() -> Formula {
 }
 
 pub fn is_zero(words: u8) -> Formula {
-    if words == 2 { scalar!(|a: u64| u32::from(a == 0)) } else { scalar!(|a: u32| u32::from(a == 0)) }.native(IS_ZERO)
+    if words == 2 { scalar!(|a: u64| u32::from(a == 0)) } else { scalar!(|a: u32| u32::from(a == 0)) }
+        .native(IS_ZERO)
 }
 
 pub fn select() -> Formula {
@@ -46,7 +47,8 @@ pub fn signed_field() -> Formula {
     simd!(|a: i32, b: u32, c: u32| {
         let unused = c.wrapping_neg();
         if c & 31 == 0 { 0 } else { a.wrapping_shr(b).wrapping_shl(unused).wrapping_shr(unused) }
-    }).native(SIGNED_FIELD)
+    })
+    .native(SIGNED_FIELD)
 }
 
 /// The bits of the second source where the first is set, and of the third elsewhere.
@@ -64,7 +66,8 @@ pub fn change_sign(words: u8) -> Formula {
         simd!(|a: u64, b: u64, c: u64| a & b ^ c)
     } else {
         simd!(|a: u32, b: u32, c: u32| a & b ^ c)
-    }.native(CHANGE_SIGN)
+    }
+    .native(CHANGE_SIGN)
 }
 
 pub fn to_half() -> Formula {

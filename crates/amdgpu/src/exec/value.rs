@@ -111,5 +111,9 @@ sources!(A 0 B 1 C 2 D 3);
 
 /// A formula with the types of `_model`, which is never called.
 pub fn formula<S: Sources, R: Outcome>(_model: impl Fn(S) -> R, body: Body) -> Formula {
-    Formula { signature: Signature { result: R::RESULT, has_flag: R::HAS_FLAG, sources: S::TYPES }, body, recipe: None }
+    Formula {
+        signature: Signature { result: R::RESULT, has_flag: R::HAS_FLAG, sources: S::TYPES },
+        body,
+        recipe: None,
+    }
 }

@@ -82,7 +82,12 @@ pub fn lower(name: &str, instructions: &[Instruction], setting: Setting) -> Lowe
     starts.push(steps.len() as u32);
     let slots = steps.iter().flat_map(|step| step.sources.into_iter().chain([step.destination]));
     let registers = slots.map(|slot| slot.register() + usize::from(slot.words())).max().unwrap_or(0);
-    Lowered { steps, starts, registers, compiled: jit::Compiled::in_lockstep(setting.tier, instructions.len()) }
+    Lowered {
+        steps,
+        starts,
+        registers,
+        compiled: jit::Compiled::in_lockstep(setting.tier, instructions.len()),
+    }
 }
 
 impl Lowering<'_> {

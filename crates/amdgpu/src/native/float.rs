@@ -43,7 +43,9 @@ fn either(stem: &str) -> Option<Recipe> {
         "v_rsq" => Plain(|[a, ..]| reciprocal(a.sqrt())),
         "v_sqrt" => Plain(|[a, ..]| a.sqrt()),
         "v_ldexp" => Plain(|[a, b, ..]| scaled(a, b)),
-        "v_div_scale" => Flagged(|[a, b, c, _]| if a.is_wide() { scale::<f64>(a, b, c) } else { scale::<f32>(a, b, c) }),
+        "v_div_scale" => {
+            Flagged(|[a, b, c, _]| if a.is_wide() { scale::<f64>(a, b, c) } else { scale::<f32>(a, b, c) })
+        }
         "v_div_fixup" => Plain(|[a, b, c, _]| fix_up(a, b, c)),
         _ => return None,
     })
@@ -75,7 +77,9 @@ fn conversion(name: &str) -> Option<Recipe> {
         "f32_ubyte1" => Plain(|[a, ..]| ((a >> 8) & 255).to_single()),
         "f32_ubyte2" => Plain(|[a, ..]| ((a >> 16) & 255).to_single()),
         "f32_ubyte3" => Plain(|[a, ..]| (a >> 24).to_single()),
-        "i32_f32" => Plain(|[a, ..]| (a.to_word() ^ a.like(TWO_TO_THE_31).float_at_most(a)).without(a.is_nan())),
+        "i32_f32" => {
+            Plain(|[a, ..]| (a.to_word() ^ a.like(TWO_TO_THE_31).float_at_most(a)).without(a.is_nan()))
+        }
         "i32_f64" => Plain(|[a, ..]| a.without(a.is_nan()).lesser(TWO_TO_THE_31 - 1.0).to_word()),
         "u32_f32" => Plain(|[a, ..]| {
             // A word that does not fit has only its top bit, and the rest is then what lies above that.
@@ -155,14 +159,19 @@ fn scaled<'t>(a: Term<'t>, exponent: Term<'t>) -> Term<'t> {
     // A step down stops 53 binades short, so that only the last product can be both subnormal and matter.
     let (mut value, mut rest) = (a, exponent);
     for _ in 0..2 {
-        let step = (integer(1023).signed_below(rest) & 1023) | (rest.signed_below(integer(-1022)) & integer(-969));
+        let step =
+            (integer(1023).signed_below(rest) & 1023) | (rest.signed_below(integer(-1022)) & integer(-969));
         (value, rest) = (value.float_mul(power(step)), rest - step);
     }
     value.float_mul(power(rest.signed_max(integer(-1022)).signed_min(1023)))
 }
 
 /// As [`crate::exec::division::scale`].
-fn scale<'t, F: Divisible>(value: Term<'t>, denominator: Term<'t>, numerator: Term<'t>) -> (Term<'t>, Term<'t>) {
+fn scale<'t, F: Divisible>(
+    value: Term<'t>,
+    denominator: Term<'t>,
+    numerator: Term<'t>,
+) -> (Term<'t>, Term<'t>) {
     let [up, down, limit] = [F::STEP, -F::STEP, F::BIAS - 1].map(|exponent| value.like(2f64.powi(exponent)));
     let only = |which: Term<'t>, factor: Term<'t>| value.float_equals(which).choose(factor, 1.0);
     let has_zero = numerator.float_equals(0.0) | denominator.float_equals(0.0);
@@ -186,8 +195,11 @@ fn fix_up<'t>(quotient: Term<'t>, denominator: Term<'t>, numerator: Term<'t>) ->
     let is_nothing = numerator.float_equals(0.0) | !is_finite(denominator);
     let smallest = binade(quotient.like(1.0)) + u64::from(format.min_normal().trailing_zeros());
     let underflows = smallest.signed_below(binade(denominator) - binade(numerator)).without(is_huge);
-    let size = (is_huge | quotient.is_nan()).choose(infinity, magnitude(quotient)).without(is_nothing | underflows);
+    let size =
+        (is_huge | quotient.is_nan()).choose(infinity, magnitude(quotient)).without(is_nothing | underflows);
     let signed = size | ((denominator ^ numerator) & -0.0);
-    let invalid = numerator.is_nan().choose(numerator, denominator.is_nan().choose(denominator, infinity | -0.0));
-    (numerator.is_unordered(denominator) | (is_huge & is_nothing)).choose(invalid | (format.min_normal() >> 1), signed)
+    let invalid =
+        numerator.is_nan().choose(numerator, denominator.is_nan().choose(denominator, infinity | -0.0));
+    (numerator.is_unordered(denominator) | (is_huge & is_nothing))
+        .choose(invalid | (format.min_normal() >> 1), signed)
 }

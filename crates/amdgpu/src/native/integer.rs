@@ -65,7 +65,9 @@ fn word(name: &str) -> Option<Recipe> {
         }),
         "s_subb_u32" | "v_subb_co_u32" => Flagged(|[a, b, borrow, _]| subtract(a, b, borrow)),
         "v_subbrev_co_u32" => Flagged(|[a, b, borrow, _]| subtract(b, a, borrow)),
-        "s_add_i32" | "s_addk_i32" => Flagged(|[a, b, ..]| (a + b, (a ^ (a + b)).without(a ^ b).signed_shr(31))),
+        "s_add_i32" | "s_addk_i32" => {
+            Flagged(|[a, b, ..]| (a + b, (a ^ (a + b)).without(a ^ b).signed_shr(31)))
+        }
         "s_sub_i32" => Flagged(|[a, b, ..]| (a - b, ((a ^ (a - b)) & (a ^ b)).signed_shr(31))),
         "v_add3_u32" => Plain(|[a, b, c, _]| a + b + c),
         "v_xad_u32" => Plain(|[a, b, c, _]| (a ^ b) + c),
@@ -80,7 +82,9 @@ fn word(name: &str) -> Option<Recipe> {
         "s_ashr_i32" | "s_ashr_i64" => Plain(|[a, b, ..]| a.signed_shr(count(a, b))),
         "v_ashrrev_i32" | "v_ashrrev_i64" => Plain(|[a, b, ..]| b.signed_shr(count(b, a))),
         "s_bfe_u32" | "s_bfe_u64" => Plain(|[a, b, ..]| field(a, count(a, b), (b >> 16) & 127)),
-        "s_bfe_i32" | "s_bfe_i64" => Plain(|[a, b, ..]| signed_field(a, count(a, b), ((b >> 16) & 127).min(a.bits()))),
+        "s_bfe_i32" | "s_bfe_i64" => {
+            Plain(|[a, b, ..]| signed_field(a, count(a, b), ((b >> 16) & 127).min(a.bits())))
+        }
         "s_sext_i32_i8" => Plain(|[a, ..]| a.signed_bits(8)),
         "s_sext_i32_i16" | "v_cvt_i32_i16" => Plain(|[a, ..]| a.signed_bits(16)),
         "s_pack_ll_b32_b16" | "v_pack_b32_f16" => PACK,
@@ -127,7 +131,9 @@ fn half(name: &str) -> Option<Recipe> {
         "v_mov_b16" | "v_cvt_u32_u16" => Plain(|[a, ..]| low(a)),
         "v_add_u16" | "v_add_i16" => Plain(|[a, b, ..]| low(a + b)),
         "v_sub_u16" | "v_sub_i16" => Plain(|[a, b, ..]| low(a - b)),
-        "v_mul_lo_u16" | "v_mad_u16" | "v_mad_i16" | "v_mad_legacy_u16" => Plain(|[a, b, c, _]| low(a * b + c)),
+        "v_mul_lo_u16" | "v_mad_u16" | "v_mad_i16" | "v_mad_legacy_u16" => {
+            Plain(|[a, b, c, _]| low(a * b + c))
+        }
         "v_lshlrev_b16" => Plain(|[a, b, ..]| low(b << (a & 15))),
         "v_lshrrev_b16" => Plain(|[a, b, ..]| low(b) >> (a & 15)),
         "v_ashrrev_i16" => Plain(|[a, b, ..]| low(b.signed_bits(16).signed_shr(a & 15))),

@@ -58,11 +58,15 @@ fn reads(step: &Step) -> impl Iterator<Item = Slot> {
 }
 
 fn kind(instruction: &Instruction, steps: &[Step]) -> Kind {
-    let is_indexed =
-        |step: &Step| step.rule == Rule::Exchanges && step.sources.contains(&Slot::Scalar { index: M0, words: 1 });
+    let is_indexed = |step: &Step| {
+        step.rule == Rule::Exchanges && step.sources.contains(&Slot::Scalar { index: M0, words: 1 })
+    };
     if steps.iter().any(|step| matches!(step.detail, Detail::Cause(_))) {
         Kind::End
-    } else if steps.iter().any(|step| matches!(step.rule, Rule::Signals | Rule::ReadsClock) || is_indexed(step)) {
+    } else if steps
+        .iter()
+        .any(|step| matches!(step.rule, Rule::Signals | Rule::ReadsClock) || is_indexed(step))
+    {
         Kind::Unknown
     } else if let Some(step) = steps.iter().find(|step| step.rule == Rule::Steers) {
         steering(instruction, step.detail.number() as u32)

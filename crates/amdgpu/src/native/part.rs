@@ -48,7 +48,9 @@ fn formula(step: &Step, recipe: Recipe) -> Option<Formula> {
     for ((to, slot), of) in operands.iter_mut().zip(step.sources).zip(step.signature.sources) {
         let shape = match of {
             Type::None => break,
-            _ if is_vector(slot) && (!by_lane || of == Type::Mask || slot.words() < of.words()) => return None,
+            _ if is_vector(slot) && (!by_lane || of == Type::Mask || slot.words() < of.words()) => {
+                return None;
+            }
             Type::Mask => Shape::Flag,
             _ if of.words() == 2 => Shape::Wide,
             _ => Shape::Narrow,

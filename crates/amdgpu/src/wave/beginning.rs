@@ -27,13 +27,19 @@ pub struct Beginning {
 
 impl Beginning {
     /// For the wave whose lanes have the threads from `first` on.
-    pub fn new(running: &Running, system: &System, descriptor: &Descriptor, (first, present): (u64, Mask)) -> Self {
+    pub fn new(
+        running: &Running,
+        system: &System,
+        descriptor: &Descriptor,
+        (first, present): (u64, Mask),
+    ) -> Self {
         let (mut scalars, mut threads) = ([0; USER_REGISTERS], [Line::ZERO; 2]);
         scalars.iter_mut().zip(system.user_registers(running, descriptor)).for_each(|(to, word)| *to = word);
         for lane in present {
             let coordinates = <[u32; 3]>::from(running.launch.block.position(first + lane as u64));
             let used = coordinates.into_iter().take(descriptor.thread_axes()).enumerate();
-            threads[lane / WIDTH].0[lane % WIDTH] = used.map(|(axis, at)| at << (COORDINATE_BITS * axis)).sum();
+            threads[lane / WIDTH].0[lane % WIDTH] =
+                used.map(|(axis, at)| at << (COORDINATE_BITS * axis)).sum();
         }
         Beginning { scalars, threads, present }
     }
@@ -60,7 +66,11 @@ impl Registers {
         match cell {
             Cell::Scalar(index) => self.scalars[usize::from(index)] = 0,
             Cell::Vector(register) => {
-                self.lines.iter_mut().skip(usize::from(register) * self.rows).take(self.rows).for_each(|line| *line = Line::ZERO);
+                self.lines
+                    .iter_mut()
+                    .skip(usize::from(register) * self.rows)
+                    .take(self.rows)
+                    .for_each(|line| *line = Line::ZERO);
             }
         }
     }
@@ -76,7 +86,8 @@ impl Plan {
 
     #[inline(never)]
     fn find_first_reads(&self) -> Option<&Option<Box<[Cell]>>> {
-        let code = self.program.function(self.entry.function).lowered(&self.program, self.descriptor().mode() as u8);
+        let code =
+            self.program.function(self.entry.function).lowered(&self.program, self.descriptor().mode() as u8);
         let is_given = |cell: &Cell| match *cell {
             Cell::Scalar(index) => usize::from(index) < USER_REGISTERS || index / 2 == u16::from(EXEC / 2),
             Cell::Vector(register) => register == FIRST_VECTOR,
@@ -92,7 +103,8 @@ impl State {
     /// Fills in the scalar registers that say which block the wave is in.
     #[inline(always)]
     pub(super) fn join_block(&mut self, plan: &Plan, context: &Context<'_>) {
-        let ([x, y, z], [has_x, has_y, has_z, has_place]) = (context.block.into(), plan.descriptor().block_registers());
+        let ([x, y, z], [has_x, has_y, has_z, has_place]) =
+            (context.block.into(), plan.descriptor().block_registers());
         let mut next = plan.descriptor().user_registers();
         let mut give = |value: u32| {
             self.registers.scalars[next] = value;

@@ -65,7 +65,8 @@ impl Exec<'_> {
     #[cold]
     fn compile(&self, code: &Lowered, compiled: &Compiled) -> bool {
         let (at, variant) = (self.wave.place.instruction, self.variant());
-        compiled.compile(at, variant, || native::describe(&self.function.instructions, code, self.plan.dialect));
+        compiled
+            .compile(at, variant, || native::describe(&self.function.instructions, code, self.plan.dialect));
         compiled.entry(at, variant).is_some()
     }
 
@@ -122,7 +123,9 @@ impl Exec<'_> {
         let request = self.request(step, native::access(step).and(step.transfer())?);
         let (at, address) = (step.instruction, request.addresses[request.lanes.lowest()?]);
         let class = Class { space: request.space, writes: request.access != Access::Read };
-        let serves = |it: &machine::memory::Shortcut| it.class == class.code() && address.wrapping_sub(it.base) < it.size;
+        let serves = |it: &machine::memory::Shortcut| {
+            it.class == class.code() && address.wrapping_sub(it.base) < it.size
+        };
         let own = self.wave.shortcuts.iter().position(serves);
         let opened = match own {
             Some(_) => Opened::Again,

@@ -102,13 +102,7 @@ impl Cells {
     /// Remembers a [common read](Visitors::are_common_readers) of a granule that is full of the like, as one is that
     /// many threads read. It takes the place of the nearest. Returns false if the cell is not of that sort.
     #[inline(always)]
-    pub fn join_readers(
-        &mut self,
-        granule: usize,
-        new: Record,
-        visit: &Visit<'_>,
-        stamps: &Stamps,
-    ) -> bool {
+    pub fn join_readers(&mut self, granule: usize, new: Record, visit: &Visit<'_>, stamps: &Stamps) -> bool {
         let [first, second, third] = self.slots(granule) else { return false };
         let kept = match [*second, *third].map(|record| record.shares_block_if_alike(new)) {
             [Some(false), Some(_)] => *second,

@@ -13,12 +13,12 @@ use report::text::{Sources, TextRenderer};
 
 use super::launcher::Launcher;
 use super::program::Program;
-use crate::session::warden::{self, Interrupts};
 use super::{Premises, cannot_start, sentences};
 use crate::exit::{self, Fatal};
 use crate::options::{Command, Options, Tool};
 use crate::result_file::ResultFile;
 use crate::run::{self, Job};
+use crate::session::warden::{self, Interrupts};
 use crate::terminal::Terminal;
 
 pub fn serve() -> u8 {

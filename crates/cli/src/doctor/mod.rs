@@ -20,6 +20,7 @@ use self::loader::{Loader, Object, Requester};
 pub use self::probe::probe_here;
 use self::problems::{Level, Problem};
 use self::program::Program;
+pub use self::tools::version as tool_version;
 use crate::answer::{self, Answer};
 use crate::exit::{self, Fatal};
 use crate::options::DoctorOptions;

@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use serde::Serialize;
 
 use super::child;
-use crate::installed;
+use crate::{compile, installed};
 
 /// Each with what Warpglass uses it for, if anything.
 const TOOLS: [(&str, Option<&str>); 7] = [
@@ -36,7 +36,15 @@ pub fn find(root: &Path) -> Vec<Tool> {
     let homes = &[installed::cuda_toolkits(root), installed::rocm_installations(root)].concat();
     thread::scope(|scope| {
         let searches = TOOLS.map(|(name, used_for)| scope.spawn(move || tool(name, used_for, homes)));
-        searches.into_iter().filter_map(|search| search.join().ok()).collect()
+        let of_llvm = compile::TOOLS.into_iter().zip(compile::find_tools(None)).map(|(name, found)| Tool {
+            name,
+            used_for: Some("`compile` (LLVM 19 or later)"),
+            on_path: found.is_some(),
+            version: found.as_deref().and_then(version),
+            path: found,
+        });
+        let of_llvm = Vec::from_iter(of_llvm);
+        searches.into_iter().filter_map(|search| search.join().ok()).chain(of_llvm).collect()
     })
 }
 
@@ -55,7 +63,7 @@ fn newest_numbered(name: &str) -> Option<PathBuf> {
     all.filter(|path| number(path).is_some()).min_by_key(|path| std::cmp::Reverse(number(path)))
 }
 
-fn version(tool: &Path) -> Option<String> {
+pub fn version(tool: &Path) -> Option<String> {
     version_in(&child::run(Command::new(tool).arg("--version")).0)
 }
 

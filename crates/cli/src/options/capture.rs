@@ -44,7 +44,7 @@ pub struct CaptureOptions {
     pub filter: LaunchFilter,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Comparing with the recording")]
 pub struct CompareOptions {
     /// The relative error that a float may have [default: 1e-5 for f32, 1e-12 for f64, 2e-3 for f16, 1.6e-2 for bf16]
@@ -56,6 +56,8 @@ pub struct CompareOptions {
     /// The elements of the buffers whose type the kernel's name does not give, such as f32, bf16 or i32 [default: a guess]
     #[arg(long = "type", value_name = "TYPE")]
     element: Option<ElementType>,
+    #[arg(skip)]
+    translation: Option<PathBuf>,
 }
 
 impl CompareOptions {
@@ -64,7 +66,15 @@ impl CompareOptions {
             tolerance: self.tolerance,
             absolute_tolerance: self.absolute_tolerance,
             element: self.element,
+            translation: self.translation.clone(),
         }
+    }
+
+    /// The same for a code object that was compiled from the capture's PTX. Unless PTX leaves some bits open, floats
+    /// must be identical.
+    pub fn for_translation(&self, code_object: PathBuf, is_approximate: bool) -> Self {
+        let tolerance = self.tolerance.or((!is_approximate).then_some(0.0));
+        Self { tolerance, translation: Some(code_object), ..self.clone() }
     }
 }
 

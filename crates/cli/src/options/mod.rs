@@ -2,6 +2,7 @@
 
 mod capture;
 mod check;
+mod compile;
 mod debug;
 #[cfg(test)]
 mod examples;
@@ -25,6 +26,7 @@ use report::protocol::{Selection, Settings};
 pub use self::capture::CaptureOptions;
 use self::capture::{CAPTURE_EXAMPLES, CompareOptions, REPLAY_EXAMPLES};
 pub use self::check::CheckOptions;
+pub use self::compile::CompileOptions;
 pub use self::debug::{DebugOptions, Scripted};
 pub use self::output::PrintLevel;
 pub use self::profile::ProfileOptions;
@@ -50,6 +52,9 @@ pub enum Command {
     Dap,
     #[command(flatten)]
     Question(Question),
+    /// Compile PTX for an AMD GPU with LLVM, keeping every stage, and prove the result on a capture
+    #[command(after_help = compile::EXAMPLES)]
+    Compile(Box<CompileOptions>),
     #[command(flatten)]
     Resource(Resource),
     /// What a tool starts, with its own arguments, when the target is a module.

@@ -120,13 +120,13 @@ fn native_code() -> impl TypedValueParser<Value = Compile> {
     })
 }
 
-fn thread_count(text: &str) -> Result<NonZeroUsize, String> {
+pub(super) fn thread_count(text: &str) -> Result<NonZeroUsize, String> {
     const MOST: usize = 1024;
     let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MOST);
     count.ok_or_else(|| format!("expected a number from 1 to {MOST}"))
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     const YEAR: f64 = 365.0 * 86_400.0;
     let seconds = text.parse().ok().filter(|&seconds: &f64| seconds > 0.0 && seconds <= YEAR);
     seconds

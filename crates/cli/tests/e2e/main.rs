@@ -13,6 +13,7 @@ mod clients;
 mod cmake;
 mod command_line;
 mod compatibility;
+mod compile;
 mod debug;
 mod docs;
 mod doctor;

@@ -53,7 +53,7 @@ pub use model::Model;
 pub use module::{Kernel, Library, Module};
 pub use operation::{Comparison, HostFunction, Operation, Word};
 pub use pool::{Pool, Supply};
-pub use program::Existing;
+pub use program::{Existing, Program};
 pub use stream::{Hints, Stream};
 pub use transfer::{Blocking, Claim, Fill, Side, Transfer};
 

@@ -3,6 +3,7 @@
 mod amd;
 mod kernel;
 mod listing;
+mod lowering;
 mod survey;
 
 use std::ffi::{OsStr, c_void};
@@ -54,6 +55,11 @@ fn answer(question: &[u8], subjects: &[&[u8]]) -> Result<(Value, Vec<u8>), Failu
         Question::Disassembly { focus, image } => {
             json!(amd::routines(&image_bytes(first, image).map_err(failure)?, &focus).map_err(failure)?)
         }
+        Question::Lowering(request) => {
+            return lowering::lower(subjects, &request)
+                .map(|(lowered, ir)| (json!(lowered), ir.into_bytes()));
+        }
+        Question::Footprints => json!(lowering::footprints(first)?),
         Question::Attachment => json!(attach::foresee(Path::new(OsStr::from_bytes(first)))),
         Question::Unimplemented => {
             let names = subjects.iter().filter_map(|name| str::from_utf8(name).ok());

@@ -207,7 +207,7 @@ mod tests {
 
     #[test]
     fn the_tolerance_never_excuses_an_infinity_or_a_nan() {
-        let settings = Comparing { tolerance: Some(0.5), absolute_tolerance: 1e-3, element: None };
+        let settings = Comparing { tolerance: Some(0.5), absolute_tolerance: 1e-3, ..Comparing::default() };
         let near = |one, other| are_near(one, other, ElementType::F64, &settings);
         assert!(near(1.0, 1.9) && near(0.0, -1e-4) && near(f64::NAN, -f64::NAN));
         assert!(!near(1.0, 2.1) && !near(f64::MAX, f64::INFINITY) && !near(1.0, f64::NAN));

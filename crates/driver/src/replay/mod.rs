@@ -3,6 +3,7 @@
 mod compare;
 mod limits;
 mod restore;
+mod translation;
 mod typing;
 
 use std::ffi::{CStr, OsStr, c_char};
@@ -20,6 +21,7 @@ use report::replay::{Comparison, Ending};
 pub use limits::{compares_with_virtual_gpu, qualify};
 
 use self::restore::Restored;
+use self::translation::Addresses;
 use crate::gpu::{Error, Explanation, Function, Gpu, Image, Limit, Model, Operation, Shape};
 use crate::launcher;
 
@@ -86,35 +88,44 @@ fn replay(path: &Path) -> Result<(), Refusal> {
     limits::note(&capture);
     let (launch, texts) = (&capture.launch, capture.modules()?);
     let mut image = Image::default();
-    texts.iter().try_for_each(|text| Image::from_bytes(text).map(|module| image.extend(module)))?;
+    let translation = translation::read()?;
+    let mut code = translation.as_ref().map_or(&texts[..], std::slice::from_ref).iter();
+    code.try_for_each(|code| Image::from_bytes(code).map(|module| image.extend(module)))?;
     let recorded_model = Model::named(&launch.device.architecture).filter(|model| image.runs_on(model));
     let model = || recorded_model.unwrap_or_else(|| image.best_model());
     let gpu = Gpu::start(model, None)?;
     let context = gpu.device(0)?.retain_primary(gpu);
-    context.set_limit(
-        Limit::StackSize,
-        launch.stack_limit.min(Model::STACK_PER_THREAD.into()).next_multiple_of(16),
-    )?;
+    // A translation's frames have other sizes.
+    let stack = if translation.is_some() { u64::MAX } else { launch.stack_limit };
+    context.set_limit(Limit::StackSize, stack.min(Model::STACK_PER_THREAD.into()).next_multiple_of(16))?;
     context.domain.set_heap_limit(launch.heap_limit);
 
-    let restored = Restored::new(&capture, &context)?;
+    let mut restored = Restored::new(&capture, &context)?;
+    if translation.is_some() {
+        translation::rename_namesakes(&mut restored.existing);
+    }
     let registers = launch.registers.map(|count| (launch.kernel.clone(), count));
     let module = gpu.add_library(image).module_over(&context, &restored.existing, registers)?;
     let function = module.function(&launch.kernel).map_err(|error| match error {
         Error::NotFound => capture.malformed("its modules lack its kernel").into(),
         other => Refusal::Gpu(other),
     })?;
-    let operation = prepare(&capture, &function, &restored)?;
+    let addresses = translation.as_ref().map(|_| Addresses::of(&restored.existing, &module.program));
+    addresses.iter().for_each(|addresses| addresses.translate_memory(&restored));
+    let operation = prepare(&capture, &function, &restored, addresses.as_ref())?;
     context.legacy_stream().enqueue(operation)?;
     let error = match context.synchronize() {
         Err(Error::Failed(failure)) => Some(crate::capture::launch_error(failure.code)),
         outcome => outcome.map(|()| None)?,
     };
 
+    addresses.into_iter().for_each(|addresses| addresses.reversed().translate_memory(&restored));
+
     let Some(settings) = &launcher::settings().compare else { return Ok(()) };
     let mut comparison = Comparison {
         kernel: symbols::demangle(&launch.kernel).base,
         device: launch.device.name.clone(),
+        translated_for: translation.and(context.device.model.target).map(|target| target.name().into()),
         recorded: capture
             .outcome
             .as_ref()
@@ -137,7 +148,12 @@ fn ending(error: Option<LaunchError>) -> Ending {
 }
 
 /// The launch, on a device with as many multiprocessors as the recorded one, since its grid may count on them.
-fn prepare(capture: &Capture, function: &Arc<Function>, restored: &Restored) -> Result<Operation, Refusal> {
+fn prepare(
+    capture: &Capture,
+    function: &Arc<Function>,
+    restored: &Restored,
+    addresses: Option<&Addresses>,
+) -> Result<Operation, Refusal> {
     let Launch { grid, block, dynamic_shared, cooperative, arguments, device, launched_at, .. } =
         &capture.launch;
     let parameters = function.kernel.parameters();
@@ -153,6 +169,7 @@ fn prepare(capture: &Capture, function: &Arc<Function>, restored: &Restored) -> 
     for (parameter, argument) in parameters.segments().iter().zip(arguments) {
         packed[parameter.offset as usize..][..argument.len()].copy_from_slice(argument);
     }
+    addresses.into_iter().for_each(|addresses| _ = addresses.translate(&mut packed));
     function.set_max_dynamic_shared(*dynamic_shared)?;
     let [grid, block] = [grid, block].map(|&[x, y, z]| Dim3::new(x, y, z));
     function.change_clusters(|clusters| clusters.allows_unportable = true);

@@ -62,7 +62,10 @@ pub enum Kind {
     Handler,
     Jump(u32),
     /// It goes to `target` if the scalar registers that it reads have a bit set, or if they have none unless `when`.
-    Branch { when: bool, target: u32 },
+    Branch {
+        when: bool,
+        target: u32,
+    },
     /// The interpreter's loop does it, and then comes the next.
     Interpreted,
     /// The same, but it may read any register and go anywhere.
@@ -74,10 +77,21 @@ pub enum Kind {
 pub enum Part {
     Formula(Formula),
     /// A load fills a register for each word or part of one. Into scalar registers it is made whichever lanes run.
-    Load { access: Access, address: Address, destination: Cell },
-    Store { access: Access, address: Address, data: u16 },
+    Load {
+        access: Access,
+        address: Address,
+        destination: Cell,
+    },
+    Store {
+        access: Access,
+        address: Address,
+        data: u16,
+    },
     /// A scalar register gets what a vector one has in the lowest lane that runs.
-    FirstLane { destination: u16, source: u16 },
+    FirstLane {
+        destination: u16,
+        source: u16,
+    },
     /// The interpreter gets the instruction if a running lane has its bit set in the scalar registers from this one on.
     Unless(u16),
 }

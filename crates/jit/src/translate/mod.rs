@@ -221,7 +221,8 @@ impl<'p> Translator<'p> {
 
     fn end(&mut self, next: u32) {
         self.complete_frame(next);
-        self.graph.push(Step::End(if self.plan.is_interpreted(next) { Leave::Before } else { Leave::At }, next));
+        self.graph
+            .push(Step::End(if self.plan.is_interpreted(next) { Leave::Before } else { Leave::At }, next));
     }
 
     fn formula(&mut self, instruction: &Instruction, formula: &Formula) -> Option<()> {

@@ -202,7 +202,13 @@ impl Translator<'_> {
     }
 
     /// Stores a row for each element.
-    pub(super) fn store_rows(&mut self, guard: Node, access: &Access, groups: &[(Places, Arrangement)], rows: &[Row]) {
+    pub(super) fn store_rows(
+        &mut self,
+        guard: Node,
+        access: &Access,
+        groups: &[(Places, Arrangement)],
+        rows: &[Row],
+    ) {
         for (group, &(places, arrangement)) in groups.iter().enumerate() {
             let values: Elements = rows.iter().map(|row| self.group().exact(row[group])).collect();
             if self.variant.is_partial {

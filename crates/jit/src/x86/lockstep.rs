@@ -67,7 +67,8 @@ impl Emitter<'_> {
         emit!(assembler, Cmp_r64_rm64, RCX, RSI);
         emit!(assembler, Mov_r32_imm32, ESI, Rows::FULL as u32);
         emit!(assembler, Cmove_r32_rm32, EDX, ESI);
-        let region = MemoryOperand { index: RDX, scale: 8, ..at(REGIONS, 8 * Rows::VARIANTS * next as usize) };
+        let region =
+            MemoryOperand { index: RDX, scale: 8, ..at(REGIONS, 8 * Rows::VARIANTS * next as usize) };
         emit!(assembler, Mov_r64_rm64, RCX, region);
         self.go_on_or_leave(outcome(Leave::At, next));
         self.vectors.assembler.land(stays);

@@ -135,7 +135,8 @@ impl Emitter<'_> {
     pub(super) fn find_shortcut(&mut self, shortcut: u16, class: Class) -> Pending {
         let assembler = &mut self.vectors.assembler;
         let is_own = usize::from(shortcut) >= Shortcuts::COUNT;
-        let shortcuts = if is_own { table(OWN_SHORTCUTS) } else { at(STATE, offset_of!(State, session.shortcuts)) };
+        let shortcuts =
+            if is_own { table(OWN_SHORTCUTS) } else { at(STATE, offset_of!(State, session.shortcuts)) };
         emit!(assembler, Mov_r64_rm64, RDX, shortcuts);
         emit!(
             assembler,

@@ -46,7 +46,12 @@ impl Emitter<'_> {
         } else {
             (Mov_r32_rm32, Add_rm32_imm32, EAX)
         };
-        emit!(assembler, Mov_r32_rm32, ECX, at(STATE, offset_of!(State, session.lanes) + 4 * usize::from(step.row)));
+        emit!(
+            assembler,
+            Mov_r32_rm32,
+            ECX,
+            at(STATE, offset_of!(State, session.lanes) + 4 * usize::from(step.row))
+        );
         let next_lane = assembler.here();
         emit!(assembler, Tzcnt_r32_rm32, ESI, ECX);
         emit!(assembler, fetch, place, of_lane(*address));

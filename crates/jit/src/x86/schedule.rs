@@ -28,7 +28,8 @@ pub fn schedule(graph: &Graph, needed: impl Iterator<Item = Node>) -> Vec<Node> 
             Step::Load { .. } | Step::Input { .. } => scheduler.reads.push(node),
             Step::Save(_) => scheduler.writes.push(node),
             Step::Output { offset, .. } => {
-                let is_replaced = |it| matches!(*graph.step(it), Step::Output { offset: at, .. } if at == offset);
+                let is_replaced =
+                    |it| matches!(*graph.step(it), Step::Output { offset: at, .. } if at == offset);
                 scheduler.writes.retain(|&write| !is_replaced(write));
                 scheduler.writes.push(node);
             }

@@ -103,7 +103,14 @@ impl Deref for Allocation {
 
 impl Allocation {
     pub(super) fn new(region: Region, backing: Backing, definedness: Option<Definedness>) -> Allocation {
-        Allocation { region, backing, definedness, notes: Notes::default(), mapping: None, retired_by: Mutex::default() }
+        Allocation {
+            region,
+            backing,
+            definedness,
+            notes: Notes::default(),
+            mapping: None,
+            retired_by: Mutex::default(),
+        }
     }
 
     /// A private copy of the bytes at an address in a region, each aligned as its address is.

@@ -125,8 +125,8 @@ impl Context<'_> {
         };
         let (region, rights) = (allocation.region().clone(), allocation.rights(&self.running.domain));
         if let Some(by) = allocation.retired_by() {
-Problem::Freed { region, by }
-} else if space == Space::Constant && region.kind != Kind::Constant {
+            Problem::Freed { region, by }
+        } else if space == Space::Constant && region.kind != Kind::Constant {
             Problem::WrongSpace(Space::Global)
         } else if rights == Rights::None && allocation.mapping.is_some() {
             Problem::NotGranted { mapping: region, device: self.running.domain.device() }

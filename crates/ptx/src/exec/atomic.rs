@@ -165,7 +165,8 @@ fn emit(
     [result, b, c, address]: [Value; 4],
 ) -> Decoded {
     let in_shared = update(operation, ty).ok_or(Reject::Unsupported)?;
-    let in_global = if flushes && (operation, ty) == ("add", ScalarType::F32) { add_f32_flushing } else { in_shared };
+    let in_global =
+        if flushes && (operation, ty) == ("add", ScalarType::F32) { add_f32_flushing } else { in_shared };
     let returns = i.opcode() == "atom";
     let atomic = Atomic {
         request,

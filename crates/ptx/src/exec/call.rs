@@ -170,7 +170,8 @@ fn read_local(i: &mut Instruction, index: usize, is_wide: bool) -> Result<Value,
 }
 
 fn write_local(i: &mut Instruction, address: Value, is_wide: bool) -> Decoded {
-    let (destination, value) = if is_wide { (i.write::<u64>(0)?, address) } else { (i.write::<u32>(0)?, i.narrow(address)) };
+    let (destination, value) =
+        if is_wide { (i.write::<u64>(0)?, address) } else { (i.write::<u32>(0)?, i.narrow(address)) };
     i.copy(destination, value);
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::syntax::ScalarType::{self, S32, U32};
 
 pub const OPCODES: &[Opcode] = &[
     ("clmad", clmad),
-("dp2a", dp2a),
+    ("dp2a", dp2a),
     ("dp4a", dp4a),
     ("mad24", |i| multiply_24(i, true)),
     ("mul24", |i| multiply_24(i, false)),

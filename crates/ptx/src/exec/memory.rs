@@ -109,7 +109,8 @@ impl Element {
 }
 
 fn elements(i: &mut Instruction, vector: &Operand, count: usize) -> Result<Vec<Operand>, Reject> {
-    let elements = if matches!(vector, Operand::Sink) { vec![Operand::Sink; count] } else { i.elements(vector) };
+    let elements =
+        if matches!(vector, Operand::Sink) { vec![Operand::Sink; count] } else { i.elements(vector) };
     let found = elements.len();
     if found == count {
         Ok(elements)
@@ -226,7 +227,8 @@ fn ld(i: &mut Instruction) -> Decoded {
         }
     } else if form.strength != Strength::Plain {
         let (address, space) = Reference::whole(i, 1, form.space)?;
-        let is_atomic_word = matches!(form.strength, Strength::Atomic { .. }) && (element.size(), form.count) == (4, 1);
+        let is_atomic_word =
+            matches!(form.strength, Strength::Atomic { .. }) && (element.size(), form.count) == (4, 1);
         let request = Request { may_overhang: is_atomic_word, ..form.request(space, Access::Read) };
         i.emit_closure(&destinations, &[address], move |exec, op| {
             let addresses = *exec.row(op.slots[form.count]);

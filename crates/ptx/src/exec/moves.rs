@@ -22,7 +22,7 @@ fn mov(i: &mut Instruction) -> Decoded {
     let element = Element::of(ty)?;
     match (i.elements(to).len(), i.elements(from).len()) {
         (4, 1) if vector == 4 => special_vector(i, element, to, from),
-(1, 1) if ty != ScalarType::B128 => scalar(i, element, to, from),
+        (1, 1) if ty != ScalarType::B128 => scalar(i, element, to, from),
         (targets, sources) if targets == sources => {
             let count = if ty == ScalarType::B128 { 2 } else { vector };
             // The sources may be the destinations in another order.

@@ -15,7 +15,12 @@ use crate::warp::{Escapes, Exec, Poll, Request};
 
 const HALF: Format = Format { size: 8, signed: false };
 
-pub fn decode(i: &mut Instruction, operation: &str, (space, strength): (Option<Space>, Strength), has_policy: bool) -> Decoded {
+pub fn decode(
+    i: &mut Instruction,
+    operation: &str,
+    (space, strength): (Option<Space>, Strength),
+    has_policy: bool,
+) -> Decoded {
     let compares = match (i.opcode(), operation) {
         ("atom", "exch") => false,
         ("atom", "cas") => true,
@@ -43,7 +48,8 @@ fn joined(exec: &Exec<'_>, halves: &[Slot]) -> Row<u128> {
 /// The op's operands are the result, the expected value, the new one and the address.
 fn run(exec: &mut Exec<'_>, op: &Op, request: Request<'_>, compares: bool) {
     let slots = op.operands();
-    let (expected, new, addresses) = (joined(exec, &slots[2..4]), joined(exec, &slots[4..6]), *exec.row::<u64>(slots[6]));
+    let (expected, new, addresses) =
+        (joined(exec, &slots[2..4]), joined(exec, &slots[4..6]), *exec.row::<u64>(slots[6]));
     let brought = [slots[4], slots[5]].map(|slot| exec.poison_row(op, slot));
     let (mut old, mut found, mut escapes) = ([0; WIDTH], Vec::new(), Escapes::default());
     let refused = exec.for_each_place(op, request, &addresses, |lane, place| {
@@ -62,7 +68,12 @@ fn run(exec: &mut Exec<'_>, op: &Op, request: Request<'_>, compares: bool) {
     exec.write(slots[0], &row::from_fn(|lane| old[lane] as u64));
     exec.write(slots[1], &row::from_fn(|lane| (old[lane] >> 64) as u64));
     if exec.is_watched() {
-        exec.note_first_reads(op, request, &addresses, found.iter_mut().map(|(lane, _, poison)| (*lane, poison)));
+        exec.note_first_reads(
+            op,
+            request,
+            &addresses,
+            found.iter_mut().map(|(lane, _, poison)| (*lane, poison)),
+        );
         exec.finish_load(&slots[..2], HALF, refused, &found);
         escapes.report(exec, op);
     }

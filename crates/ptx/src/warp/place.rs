@@ -44,7 +44,7 @@ impl Request<'_> {
             alignment: size,
             lanes: Mask::first(WIDTH),
             may_overhang: false,
-stored: None,
+            stored: None,
         }
     }
 }
@@ -172,7 +172,7 @@ impl Place<'_> {
             (Space::Global, 2) => swap_loop!(AtomicU16),
             (Space::Global, 4) => swap_loop!(AtomicU32),
             (Space::Global, 8) => swap_loop!(AtomicU64),
-(Space::Global, _) => self.update_part_of_word(&new),
+            (Space::Global, _) => self.update_part_of_word(&new),
             // Only the worker that runs a block can reach its shared memory.
             _ => {
                 let old = self.get();

@@ -26,6 +26,8 @@ pub struct Comparing {
     pub absolute_tolerance: f64,
     /// The type of the buffers for which the kernel's signature gives none. `None` asks for a guess.
     pub element: Option<crate::replay::ElementType>,
+    /// A code object that was compiled from the capture's PTX, and that runs in its place.
+    pub translation: Option<PathBuf>,
 }
 
 /// A kernel that is to run from another module.

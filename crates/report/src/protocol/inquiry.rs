@@ -53,6 +53,10 @@ pub enum Question {
     Image(usize),
     /// About one container of HIP code. The answer is a [`Routine`] for each function of the image that has this index.
     Disassembly { focus: Focus, image: usize },
+    /// About PTX texts that are linked together. The answer is a [`Lowered`](super::Lowered), with LLVM IR.
+    Lowering(super::Lowering),
+    /// About one code object. The answer is a [`Footprint`](super::Footprint) for each kernel.
+    Footprints,
     /// About the path of an executable or library. The answer is an [`Attachment`].
     Attachment,
     /// About the names of CUDA and HIP functions. The answer is those that are known and not implemented.

@@ -8,6 +8,7 @@ mod board;
 mod capture;
 mod checks;
 mod inquiry;
+mod lowering;
 mod outbox;
 mod selection;
 mod settings;
@@ -29,6 +30,7 @@ pub use checks::Checks;
 pub use inquiry::{
     Attachment, BuiltInRuntime, Bytes, Focus, INQUIRE, Inquire, Listing, Question, Receive, Routine,
 };
+pub use lowering::{Footprint, Lowered, Lowering, Obstacle};
 pub use outbox::Outbox;
 pub use selection::{KernelPattern, Selection, Unchecked};
 pub use settings::{Compile, Settings};

@@ -29,6 +29,9 @@ pub struct Comparison {
     pub kernel: String,
     /// The name of the device that it was recorded on.
     pub device: String,
+    /// The AMD GPU that ran a translation of the recorded PTX, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub translated_for: Option<String>,
     pub recorded: Ending,
     pub replayed: Ending,
     /// Whether the host or other work went on during the recording.

@@ -7,8 +7,8 @@ use super::Code::{Absent, Vop1, Vop2, Vop3};
 use super::{Table, rows};
 use crate::exec::division::{fix_up, scale, scaled_fused};
 use crate::exec::real::{
-    Cube, exponent, fraction, greatest, in_double, least, legacy_product, log2, mantissa, middle, propagating, scaled,
-    sine_of_turns, two_over_pi, unfused,
+    Cube, exponent, fraction, greatest, in_double, least, legacy_product, log2, mantissa, middle,
+    propagating, scaled, sine_of_turns, two_over_pi, unfused,
 };
 use crate::exec::{common, each, simd};
 use crate::isa::Trait::{Accumulates, EndsDivision, Inspects, KeepsHigh, Literal, Rounds, Transcendental};

@@ -113,7 +113,13 @@ struct Table {
 }
 
 impl Table {
-    fn add(&mut self, names: &str, columns: [Column; 2], (signature, mut meaning): Definition, traits: &[Trait]) {
+    fn add(
+        &mut self,
+        names: &str,
+        columns: [Column; 2],
+        (signature, mut meaning): Definition,
+        traits: &[Trait],
+    ) {
         let is_rdna = self.target.is_rdna();
         let Column(code, only) = columns[usize::from(is_rdna)];
         let (family, number) = match code {

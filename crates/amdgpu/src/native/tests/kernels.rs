@@ -122,8 +122,16 @@ impl Writer {
 
     /// Puts an offset of `2^scale` bytes times something in `v20`.
     fn offset(&mut self, scale: u32, bytes: u32) {
-        let indices = ["v_mov_b32 v20, v0", "v_add_u32 v20, s2, v0", "v_and_b32 v20, 15, v0", "v_lshrrev_b32 v20, 4, v0"];
-        self.one_of(&[&indices[..], &["v_mov_b32 v20, @s", "v_mov_b32 v20, @v", "v_mul_u32_u24 v20, s2, v0"]].concat());
+        let indices = [
+            "v_mov_b32 v20, v0",
+            "v_add_u32 v20, s2, v0",
+            "v_and_b32 v20, 15, v0",
+            "v_lshrrev_b32 v20, 4, v0",
+        ];
+        self.one_of(
+            &[&indices[..], &["v_mov_b32 v20, @s", "v_mov_b32 v20, @v", "v_mul_u32_u24 v20, s2, v0"]]
+                .concat(),
+        );
         let limit = if self.may_fault && self.random.u8(..4) == 0 { 2 * bytes } else { bytes / 2 };
         self.line(&format!("v_lshlrev_b32 v20, {scale}, v20\nv_and_b32 v20, {}, v20", limit - 1));
     }
@@ -166,7 +174,9 @@ impl Writer {
                 11 => self.line("s_barrier"),
                 12 => {
                     self.condition();
-                    self.line(&format!("s_and_saveexec_MASK {saved}, VCC\ns_xor_MASK {saved}, EXEC, {saved}"));
+                    self.line(&format!(
+                        "s_and_saveexec_MASK {saved}, VCC\ns_xor_MASK {saved}, EXEC, {saved}"
+                    ));
                     self.one_of(&["", &format!("s_cbranch_execz {label}")]);
                     self.statements(depth + 1);
                     self.line(&format!("{label}:\ns_andn2_saveexec_MASK {saved}, {saved}"));
@@ -174,7 +184,8 @@ impl Writer {
                     self.line(&format!("s_or_MASK EXEC, EXEC, {saved}"));
                 }
                 13 => {
-                    let branch = ["s_cmp_lt_i32 @s, @s\ns_cbranch_scc1", "s_cbranch_vccz"][self.random.usize(..2)];
+                    let branch =
+                        ["s_cmp_lt_i32 @s, @s\ns_cbranch_scc1", "s_cbranch_vccz"][self.random.usize(..2)];
                     self.line(&format!("{branch} {label}"));
                     self.statements(depth + 1);
                     self.line(&format!("{label}:"));
@@ -189,7 +200,9 @@ impl Writer {
                     let count = format!("v{}", 30 + depth);
                     self.line(&format!("s_mov_MASK {saved}, EXEC\nv_and_b32 {count}, 3, @v\n{label}:"));
                     self.statements(depth + 1);
-                    self.line(&format!("v_sub_co_u32 {count}, VCC, {count}, 1\ns_andn2_MASK EXEC, EXEC, VCC"));
+                    self.line(&format!(
+                        "v_sub_co_u32 {count}, VCC, {count}, 1\ns_andn2_MASK EXEC, EXEC, VCC"
+                    ));
                     self.line(&format!("s_cbranch_execnz {label}\ns_mov_MASK EXEC, {saved}"));
                 }
             }
@@ -199,7 +212,8 @@ impl Writer {
     fn kernel(&mut self) -> String {
         self.line("s_load_dwordx2 s[4:5], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\ns_lshl_b32 s8, s2, 5");
         self.line("s_load_dwordx8 s[16:23], s[4:5], s8");
-        (0..REGISTERS - 3).for_each(|n| self.line(&format!("global_load_dword v{}, v1, s[4:5] offset:{}", 2 + n, 400 * n)));
+        (0..REGISTERS - 3)
+            .for_each(|n| self.line(&format!("global_load_dword v{}, v1, s[4:5] offset:{}", 2 + n, 400 * n)));
         self.statements(0);
         // Only some registers are kept, so that the others die early. Each block adds to what the last one left.
         self.line(&format!("v_add_u32 v1, {BYTES}, v1\nglobal_load_dword v20, v1, s[4:5]"));
@@ -215,14 +229,21 @@ impl Writer {
 fn random_kernels_leave_the_same_memory_and_faults() {
     let mut faults = 0;
     for (seed, dialect) in (0..).zip(DIALECTS) {
-        let mut writer = Writer { random: Rng::with_seed(seed), dialect, text: String::new(), labels: 0, may_fault: false };
+        let mut writer = Writer {
+            random: Rng::with_seed(seed),
+            dialect,
+            text: String::new(),
+            labels: 0,
+            may_fault: false,
+        };
         let bodies = Vec::from_iter((0..KERNELS * effort()).map(|number| {
             writer.may_fault = number % 5 == 4;
             writer.kernel()
         }));
         let initial = Vec::from_iter((0..BYTES / 4 + 256).map(|_| writer.random.u32(..)));
         let object = assemble(dialect, &bodies);
-        let [interpreter, others @ ..] = [Tier::None, Tier::Hot, Tier::All].map(|tier| Engine::new(&object, tier));
+        let [interpreter, others @ ..] =
+            [Tier::None, Tier::Hot, Tier::All].map(|tier| Engine::new(&object, tier));
         for (number, body) in bodies.iter().enumerate() {
             let shape = (BLOCKS, [256, 192, 200][number % 3]);
             let expected = interpreter.run(number, shape, &initial);
@@ -231,8 +252,15 @@ fn random_kernels_leave_the_same_memory_and_faults() {
             for engine in &others {
                 let found = engine.run(number, shape, &initial);
                 let (difference, tier) = (found.difference(&expected), engine.program.options().tier);
-                assert!(found == expected, "{dialect:?}, {tier:?}, {number}: {difference:x?}, {:?}\n{body}", found.fault);
-                assert!(expected.fault.is_some() || engine.has_compiled(number), "{tier:?} compiled nothing of\n{body}");
+                assert!(
+                    found == expected,
+                    "{dialect:?}, {tier:?}, {number}: {difference:x?}, {:?}\n{body}",
+                    found.fault
+                );
+                assert!(
+                    expected.fault.is_some() || engine.has_compiled(number),
+                    "{tier:?} compiled nothing of\n{body}"
+                );
             }
         }
     }

@@ -96,7 +96,8 @@ struct Outcome {
 impl Engine {
     fn new(object: &Arc<CodeObject>, tier: Tier) -> Engine {
         let on_fault = Box::new(|_: &_| {});
-        let config = Config { workers: 1, seed: None, timeout: None, observer: None, supervision: None, on_fault };
+        let config =
+            Config { workers: 1, seed: None, timeout: None, observer: None, supervision: None, on_fault };
         let machine = Machine::new(config).unwrap();
         let (agent, options) = (Agent::new(machine.memory(), 0), Options { tier, ..Options::default() });
         Engine { program: Program::load(object.clone(), &agent, options).unwrap(), machine }
@@ -104,10 +105,13 @@ impl Engine {
 
     fn run(&self, kernel: usize, (blocks, threads): (u32, u32), initial: &[u32]) -> Outcome {
         let (size, origin) = (size_of_val(initial) as u64, Origin::Variable("memory".into()));
-        let (buffer, domain) = (self.machine.memory().allocate(Kind::Device, size, 0, origin).unwrap(), Domain::new(0));
+        let (buffer, domain) =
+            (self.machine.memory().allocate(Kind::Device, size, 0, origin).unwrap(), Domain::new(0));
         buffer.write(0, bytemuck::cast_slice(initial));
-        let (entry, arguments) = (self.program.kernel(&format!("k{kernel}")).unwrap(), buffer.base.0.to_le_bytes());
-        let launch = Launch::plain(entry, Dim3::new(blocks, 1, 1), Dim3::new(threads, 1, 1), arguments.into());
+        let (entry, arguments) =
+            (self.program.kernel(&format!("k{kernel}")).unwrap(), buffer.base.0.to_le_bytes());
+        let launch =
+            Launch::plain(entry, Dim3::new(blocks, 1, 1), Dim3::new(threads, 1, 1), arguments.into());
         self.machine.submit(&domain, Work::Launch(Arc::new(launch)), []).wait();
         let mut memory = initial.to_vec();
         buffer.read(0, bytemuck::cast_slice_mut(&mut memory));
@@ -130,7 +134,8 @@ impl Engine {
 impl Outcome {
     /// The first word of memory that is not as expected, with both of its values.
     fn difference(&self, expected: &Outcome) -> Option<(usize, u32, u32)> {
-        let index = self.memory.iter().zip(&expected.memory).position(|(found, expected)| found != expected)?;
+        let index =
+            self.memory.iter().zip(&expected.memory).position(|(found, expected)| found != expected)?;
         Some((index, self.memory[index], expected.memory[index]))
     }
 }

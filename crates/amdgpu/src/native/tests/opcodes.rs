@@ -20,9 +20,38 @@ const ROWS: usize = 2 * OPERANDS;
 
 /// Integers, singles and the high words of doubles, at which behaviour changes.
 const EDGES: [u32; 32] = [
-    0, 0, 0, 1, 2, 31, 32, 64, 0x8000, 0xffff, 0x7c01, 0x0010_0000, 0x007f_ffff, 0x0080_0000, 0x0c00_0000, 0x3f00_0000,
-    0x3f80_0000, 0x3ff0_0000, 0x41df_ffff, 0x41e0_0000, 0x41f0_0000, 0x477f_f000, 0x4f00_0000, 0x4f80_0000,
-    0x7e80_0000, 0x7f7f_ffff, 0x7f80_0000, 0x7fa0_0000, 0x7fd0_0000, 0x7ff0_0000, 0x7ff8_0000, 0x7fff_ffff,
+    0,
+    0,
+    0,
+    1,
+    2,
+    31,
+    32,
+    64,
+    0x8000,
+    0xffff,
+    0x7c01,
+    0x0010_0000,
+    0x007f_ffff,
+    0x0080_0000,
+    0x0c00_0000,
+    0x3f00_0000,
+    0x3f80_0000,
+    0x3ff0_0000,
+    0x41df_ffff,
+    0x41e0_0000,
+    0x41f0_0000,
+    0x477f_f000,
+    0x4f00_0000,
+    0x4f80_0000,
+    0x7e80_0000,
+    0x7f7f_ffff,
+    0x7f80_0000,
+    0x7fa0_0000,
+    0x7fd0_0000,
+    0x7ff0_0000,
+    0x7ff8_0000,
+    0x7fff_ffff,
 ];
 
 fn operand(random: &mut Rng) -> u32 {
@@ -48,7 +77,9 @@ fn table(random: &mut Rng) -> Vec<u32> {
     }
     for (block, mask) in table[OPERANDS * COLUMNS..].chunks_mut(64).take(BLOCKS).enumerate() {
         let (all, some) = (u32::MAX, random.u32(..));
-        mask[..2].copy_from_slice(&[[some, !some], [some, 0], [0, all], [0, 0]].get(block % 16).unwrap_or(&[all; 2])[..]);
+        mask[..2].copy_from_slice(
+            &[[some, !some], [some, 0], [0, all], [0, 0]].get(block % 16).unwrap_or(&[all; 2])[..],
+        );
     }
     table
 }
@@ -56,13 +87,15 @@ fn table(random: &mut Rng) -> Vec<u32> {
 /// The registers that an instruction reads or writes, and those that it writes, if all of it is compiled.
 fn registers(instruction: &Instruction) -> Option<[Vec<Cell>; 2]> {
     let dialect = instruction.dialect;
-    let windows = machine::memory::Windows { shared: 1 << 40, local: 2 << 40, constant: 3 << 40, parameter: 4 << 40 };
+    let windows =
+        machine::memory::Windows { shared: 1 << 40, local: 2 << 40, constant: 3 << 40, parameter: 4 << 40 };
     let setting = Setting { dialect, level: Level::BASELINE, tier: Tier::None, windows, base: 0, mode: 0xf0 };
     let instructions = [instruction.clone(), isa::decode(&[], instruction.end(), dialect)];
     let code = lower::lower("", &instructions, setting);
     let kind = crate::native::describe(&instructions, &code, dialect).instructions.swap_remove(0).kind;
     let is_plain = instruction.opcode.memory().is_none() && instruction.opcode.control().is_none();
-    let cells = |slots| Vec::from_iter(crate::native::cells(slots).into_iter().filter(|&it| name(it).is_some()));
+    let cells =
+        |slots| Vec::from_iter(crate::native::cells(slots).into_iter().filter(|&it| name(it).is_some()));
     let (reads, writes) = (Vec::from_iter(code.reads(0)), Vec::from_iter(code.writes(0)));
     let both = [[reads, writes.clone()].concat(), writes].map(|slots| cells(slots.into_iter()));
     matches!(kind, Kind::Parts(parts) if is_plain && !parts.is_empty()).then_some(both)
@@ -71,7 +104,9 @@ fn registers(instruction: &Instruction) -> Option<[Vec<Cell>; 2]> {
 /// `None` for what every kernel sets and stores anyway.
 fn name(cell: Cell) -> Option<String> {
     Some(match cell {
-        Cell::Vector(register) if register < FIRST_VECTOR + isa::FIRST_ACCUMULATOR => format!("v{}", register - FIRST_VECTOR),
+        Cell::Vector(register) if register < FIRST_VECTOR + isa::FIRST_ACCUMULATOR => {
+            format!("v{}", register - FIRST_VECTOR)
+        }
         Cell::Vector(register) => format!("a{}", register - FIRST_VECTOR - isa::FIRST_ACCUMULATOR),
         Cell::Scalar(index) => match index as u8 {
             index @ ..VCC => format!("s{index}"),
@@ -94,7 +129,9 @@ fn kernel(words: &[u32], [used, written]: &[Vec<Cell>; 2]) -> String {
     for (row, &cell) in used.iter().enumerate().take(OPERANDS) {
         text += &match (cell, name(cell).unwrap()) {
             (Cell::Vector(_), name) => vector(row) + &format!("global_load_dword {name}, v121, s[90:91]\n"),
-            (Cell::Scalar(_), name) => scalar(row) + &format!("s_load_dword s94, s[90:91], s93\ns_mov_b32 {name}, s94\n"),
+            (Cell::Scalar(_), name) => {
+                scalar(row) + &format!("s_load_dword s94, s[90:91], s93\ns_mov_b32 {name}, s94\n")
+            }
         };
     }
     let words = Vec::from_iter(words.iter().map(u32::to_string)).join(", ");
@@ -104,7 +141,8 @@ fn kernel(words: &[u32], [used, written]: &[Vec<Cell>; 2]) -> String {
          .long {words}\ns_barrier\ns_cselect_b32 s93, 1, 0\ns_mov_b64 s[94:95], exec\ns_mov_b64 exec, -1\n",
         scalar(OPERANDS)
     );
-    let results = written.iter().filter_map(|&cell| name(cell)).chain(["s93", "s94", "s95"].map(String::from));
+    let results =
+        written.iter().filter_map(|&cell| name(cell)).chain(["s93", "s94", "s95"].map(String::from));
     for (row, name) in (OPERANDS + 1..).zip(results) {
         let copy = if name.starts_with('a') { "v_accvgpr_read_b32" } else { "v_mov_b32" };
         _ = writeln!(text, "{}{copy} v122, {name}\nglobal_store_dword v121, v122, s[90:91]", vector(row));
@@ -118,7 +156,8 @@ fn forms(dialect: Dialect) -> BTreeMap<&'static str, Vec<Vec<u32>>> {
     let mut add = |words: &[u32]| {
         let instruction = isa::decode(&tests::bytes(words), 0, dialect);
         if usize::from(instruction.size) == 4 * words.len() && registers(&instruction).is_some() {
-            let name = if instruction.partner.is_some() { "v_dual" } else { instruction.opcode.name.as_str() };
+            let name =
+                if instruction.partner.is_some() { "v_dual" } else { instruction.opcode.name.as_str() };
             forms.entry(name).or_default().push(words.to_vec());
         }
     };
@@ -130,8 +169,14 @@ fn forms(dialect: Dialect) -> BTreeMap<&'static str, Vec<Vec<u32>>> {
 fn assert_recipes_agree(dialect: Dialect) {
     let (mut random, forms) = (Rng::with_seed(dialect.target.version().into()), forms(dialect));
     for opcode in tests::opcodes(dialect.target).iter().filter(|it| it.family != isa::Family::Dual) {
-        if let Meaning::Formula(formula) | Meaning::SetExec { formula, .. } | Meaning::Packed(formula) = opcode.meaning {
-            assert!(formula.recipe.is_none() || forms.contains_key(&*opcode.name), "{} is not tried", opcode.name);
+        if let Meaning::Formula(formula) | Meaning::SetExec { formula, .. } | Meaning::Packed(formula) =
+            opcode.meaning
+        {
+            assert!(
+                formula.recipe.is_none() || forms.contains_key(&*opcode.name),
+                "{} is not tried",
+                opcode.name
+            );
         }
     }
     let mut chosen = Vec::new();
@@ -141,11 +186,14 @@ fn assert_recipes_agree(dialect: Dialect) {
         chosen.extend((0..effort()).filter_map(|_| random.choice(encodings)));
     }
     let decode = |words: &[u32]| isa::decode(&tests::bytes(words), 0, dialect);
-    let bodies = Vec::from_iter(chosen.iter().map(|words| kernel(words, &registers(&decode(words)).unwrap())));
+    let bodies =
+        Vec::from_iter(chosen.iter().map(|words| kernel(words, &registers(&decode(words)).unwrap())));
     let (object, table) = (assemble(dialect, &bodies), table(&mut random));
-    let (engines, mut wrong) = ([Tier::None, Tier::All].map(|tier| Engine::new(&object, tier)), String::new());
+    let (engines, mut wrong) =
+        ([Tier::None, Tier::All].map(|tier| Engine::new(&object, tier)), String::new());
     for (number, words) in chosen.iter().enumerate() {
-        let [expected, found] = engines.each_ref().map(|it| it.run(number, (BLOCKS as u32, dialect.wave_size), &table));
+        let [expected, found] =
+            engines.each_ref().map(|it| it.run(number, (BLOCKS as u32, dialect.wave_size), &table));
         assert!(expected.fault.is_none() && engines[1].has_compiled(number), "{}", bodies[number]);
         if let Some((index, found, expected)) = found.difference(&expected) {
             let operands = Vec::from_iter(table[index % COLUMNS..].iter().step_by(COLUMNS).take(6));

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-
 use machine::{Task, Work};
 use report::profile::GraphNode;
-
 
 use super::user_object::References;
 use super::{Annotation, Content, Dependency, Graph, Node};
@@ -178,7 +176,7 @@ impl Step {
         let node = *next;
         next.node += u32::from(matches!(self.content, Content::Kernel(_)));
         let act = |(effect, work)| context.gpu.machine.submit_as(effect, &context.domain, work, &after);
-let operation = match &self.content {
+        let operation = match &self.content {
             _ if !self.enabled => Operation::Nothing,
             Content::Kernel(call) => {
                 let launch = Operation::Launch(Arc::clone(&call.function), Arc::clone(&call.launch));
@@ -196,8 +194,8 @@ let operation = match &self.content {
             Content::Record(event) => Operation::Record { event: Arc::clone(event), external: true },
             Content::Wait(event) => Operation::Wait { event: Arc::clone(event), external: true },
             Content::Allocate(memory) => return Ok(act(memory.allocating())),
-Content::Free(memory) => return Ok(act(memory.freeing())),
-Content::Child { .. } => return self.inner[0].submit(context, &after, next),
+            Content::Free(memory) => return Ok(act(memory.freeing())),
+            Content::Child { .. } => return self.inner[0].submit(context, &after, next),
             Content::Conditional(conditional) => {
                 return Ok(conditional.submit(&self.inner, context, &after, next));
             }

@@ -88,11 +88,16 @@ impl Lockstep<'_> {
             });
             if let Some((Cell::Vector(first), count)) = formula.destination {
                 for word in 0..count {
-                    self.set_vector(first + u16::from(word), row, outcomes.map(|it| it.words[usize::from(word)]));
+                    self.set_vector(
+                        first + u16::from(word),
+                        row,
+                        outcomes.map(|it| it.words[usize::from(word)]),
+                    );
                 }
             }
             if formula.flag.is_some() {
-                ballots[usize::from(row)] = self.ballot(row, outcomes.map(|it| it.flag), formula.inverts_flag);
+                ballots[usize::from(row)] =
+                    self.ballot(row, outcomes.map(|it| it.flag), formula.inverts_flag);
             }
         }
         if let Some((first, count)) = formula.flag {
@@ -105,7 +110,8 @@ impl Lockstep<'_> {
         let inversion = if inverts { u64::MAX } else { 0 };
         let both = [self.shared.group().ballot(flags), self.mask[usize::from(row)]];
         let bits = self.terms(both, |[bits, mask]| ((bits ^ inversion) & mask).value);
-        let flags = self.each_group(row, |this, group| this.terms([flags[group]], |[it]| (it ^ inversion).value));
+        let flags =
+            self.each_group(row, |this, group| this.terms([flags[group]], |[it]| (it ^ inversion).value));
         self.flags.insert((bits.parts[0], Some(row)), flags);
         bits
     }

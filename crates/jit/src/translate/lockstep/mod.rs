@@ -96,7 +96,9 @@ impl Lockstep<'_> {
     fn is_possible(&mut self, part: &Part) -> bool {
         match part {
             Part::Formula(_) | Part::Unless(_) => true,
-            Part::Load { .. } | Part::Store { .. } => self.shared.experience.keeps_to_one_object(self.shared.pc),
+            Part::Load { .. } | Part::Store { .. } => {
+                self.shared.experience.keeps_to_one_object(self.shared.pc)
+            }
             &Part::FirstLane { source, .. } => self.first_lane(source).is_some(),
         }
     }
@@ -213,7 +215,8 @@ impl Lockstep<'_> {
 
     fn save_scalars(&mut self, is_wanted: impl Fn(Cell) -> bool) {
         for (index, scalar) in (0..).zip(&mut self.scalars) {
-            if let Some(scalar) = scalar.as_mut().filter(|it| !it.is_saved && is_wanted(Cell::Scalar(index))) {
+            if let Some(scalar) = scalar.as_mut().filter(|it| !it.is_saved && is_wanted(Cell::Scalar(index)))
+            {
                 let (value, offset) = (scalar.value.parts[0], 4 * u32::from(index));
                 self.shared.graph.push(Step::Output { value, offset });
                 scalar.is_saved = true;
@@ -269,7 +272,9 @@ impl Lockstep<'_> {
                 self.scalars[usize::from(index)] = None;
             }
         }
-        self.shared.bindings.retain(|register, _| !written.iter().any(|lines| lines.contains(&register.line)));
+        self.shared
+            .bindings
+            .retain(|register, _| !written.iter().any(|lines| lines.contains(&register.line)));
         let writes = written.iter().map(|lines| lines.start * LINE..lines.end * LINE).collect();
         self.shared.graph.push(Step::Call { writes, exit });
         self.shared.guards.clear();

@@ -15,7 +15,9 @@ use crate::{Access, Register, Value};
 impl Lockstep<'_> {
     fn address(&mut self, Address { terms, ignored }: Address, row: u8, group: usize) -> Value {
         let terms = terms.map(|term| self.operand(term, row, group));
-        self.terms(terms, |[a, b]| (a + if a.is_wide() { b.extended() } else { b.low() }).without(ignored).value)
+        self.terms(terms, |[a, b]| {
+            (a + if a.is_wide() { b.extended() } else { b.low() }).without(ignored).value
+        })
     }
 
     fn addresses(&mut self, address: Address, row: u8) -> Row {
@@ -24,7 +26,9 @@ impl Lockstep<'_> {
 
     fn shortcut(&self) -> u16 {
         let own = self.shared.experience.own_shortcut(self.shared.pc);
-        own.map_or(self.shared.plan.shortcuts[self.shared.pc as usize], |it| Shortcuts::COUNT as u16 + u16::from(it))
+        own.map_or(self.shared.plan.shortcuts[self.shared.pc as usize], |it| {
+            Shortcuts::COUNT as u16 + u16::from(it)
+        })
     }
 
     fn guard(&mut self, addresses: Row, access: &Access, pattern: Pattern) -> Node {
@@ -80,13 +84,16 @@ impl Lockstep<'_> {
         let is_whole = pattern.stride() != Some(4) && arrangements(&pattern, access).is_some();
         let word = |index| Access { offset: access.offset + 4 * i64::from(index), count: 1, ..*access };
         let pieces = if is_whole { vec![*access] } else { (0..access.count).map(word).collect() };
-        let groups: Vec<_> = pieces.iter().map(|piece| arrangements(&pattern, piece)).collect::<Option<_>>()?;
+        let groups: Vec<_> =
+            pieces.iter().map(|piece| arrangements(&pattern, piece)).collect::<Option<_>>()?;
         let mut loaded = Vec::new();
         for (row, guard) in self.guards(address, access, pattern) {
             let mut reader = Reader::new(guard);
             let words: [Elements; 4] = self.each_group(row, |this, group| {
                 let places = pieces.iter().zip(groups.iter().map(|groups| groups[group]));
-                places.flat_map(|(piece, (at, how))| this.shared.load_group(&mut reader, piece, &at, how)).collect()
+                places
+                    .flat_map(|(piece, (at, how))| this.shared.load_group(&mut reader, piece, &at, how))
+                    .collect()
             });
             let rows = (0..access.count as usize).map(|word| words.each_ref().map(|group| group[word]));
             loaded.push((row, rows.collect()));

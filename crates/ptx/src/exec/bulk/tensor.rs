@@ -12,9 +12,8 @@ use crate::code::Op;
 use crate::exec::address::Reference;
 use crate::lower::{Binding, Decoded, Instruction, Reject, Value};
 use crate::syntax::Operand;
-use crate::tensor_map::{NAN_FILL, Element, TensorMap};
+use crate::tensor_map::{Element, NAN_FILL, TensorMap};
 use crate::warp::Exec;
-
 
 /// The op's operands are three for its [`Route`], the tile's shared address, the map's generic one, the coordinates,
 /// and an im2col load's offsets.

@@ -22,7 +22,7 @@ const OF_IMAGES: &[(&str, Question)] = &[
 const OF_TEXTURES: &[(&str, Question)] = &[
     ("num_mipmap_levels", |it| it.image.levels),
     ("num_samples", |_| 0),
-("normalized_coords", |it| it.sampler.is_normalised.into()),
+    ("normalized_coords", |it| it.sampler.is_normalised.into()),
     ("force_unnormalized_coords", |_| 0),
     ("filter_mode", |it| it.sampler.blends_texels.into()),
     ("addr_mode_0", |it| addressing(it.sampler.along_x)),
