@@ -1,5 +1,5 @@
-# The speed-up from one worker thread to all cores.
+# The speed-up from one worker thread to all cores. PoCL's shows what the machine allows.
 
-for tool in run check profile; do
+for tool in run check profile PoCL; do
   compare "large basic" "$tool on one thread" $tool
 done

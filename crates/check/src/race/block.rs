@@ -215,7 +215,6 @@ impl BlockRaces {
             Synchronisation::WarpBarrier => order.warp_barrier(warp, at.lanes),
             Synchronisation::WarpRelease { scope } => order.warp_release(warp, scope),
             Synchronisation::Exchange => self.ledger.exchanges.note(order, warp, at.lanes),
-
             Synchronisation::Object { offset, operation } => self.operate(at, offset, operation),
             Synchronisation::ArriveInCluster { order: ordering } => {
                 self.commons.lock().arrive(&mut self.member, order, (warp, at.lanes), ordering)
