@@ -42,6 +42,11 @@ pub fn python_with_clients() -> PathBuf {
     installed("python-clients/bin").join("python")
 }
 
+/// What that environment's pytest needs on `PYTHONPATH` to run tests in several processes.
+pub fn pytest_xdist() -> PathBuf {
+    installed("pytest-xdist")
+}
+
 /// The folder of that environment's NVRTC and nvJitLink, with their `include` and `lib`.
 pub fn run_time_compilers() -> PathBuf {
     installed("python-clients/cu13")

@@ -81,6 +81,7 @@ fn the_workers_of_pytest_xdist_are_followed() {
     let scene = Scene::new();
     let mut command = scene.tool("check");
     command.arg(toolchain::python_with_clients()).env("PYTHONDONTWRITEBYTECODE", "1");
+    command.env("PYTHONPATH", toolchain::pytest_xdist());
     command.args(["-m", "pytest", "-n", "2", "-p", "no:cacheprovider", "--basetemp", "../pytest"]);
     let outcome = scene.finish(command.arg(repository().join("tests/programs/hostile/test_workers.py")));
     assert_eq!(outcome.assert_code(66).assert_prints("4 passed").finding("out-of-bounds")["count"], 4);
