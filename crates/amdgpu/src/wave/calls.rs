@@ -120,7 +120,7 @@ impl Exec<'_> {
         let registers = self.plan.program.options().debugged.then(|| Arc::new(self.wave.registers.clone()));
         self.wave.calls.push(Call { from, returns_to, key, stack, repeated, registers });
         self.wave.registers.set_scalar(step.destination, returns_to);
-        (self.wave.place, self.interrupt) = (callee, Interrupt::Moved);
+        self.interrupt = Interrupt::Moved(callee);
     }
 
     /// A return, a tail call, or a branch that is too long for an offset.
@@ -135,6 +135,6 @@ impl Exec<'_> {
                 None => return,
             },
         };
-        (self.wave.place, self.interrupt) = (place, Interrupt::Moved);
+        self.interrupt = Interrupt::Moved(place);
     }
 }

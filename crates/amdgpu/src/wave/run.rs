@@ -5,7 +5,7 @@ use machine::fault::{Cause, Stop, Thread};
 use machine::{Arrival, Context, Pause};
 
 use super::understudy::Log;
-use super::{State, Status};
+use super::{Place, State, Status};
 use crate::function::Function;
 use crate::kernel::Plan;
 use crate::lower::{Lowered, Step};
@@ -16,8 +16,8 @@ pub enum Interrupt {
     None,
     /// To the instruction of the same function that has this index.
     Jump(u32),
-    /// The wave's place has been set, perhaps in another function.
-    Moved,
+    /// By a call or a return, perhaps to another function.
+    Moved(Place),
     /// The mode has changed.
     Reload,
     Barrier,
@@ -135,7 +135,10 @@ impl<'a> Exec<'a> {
                 wave.place.instruction = target;
                 return if target <= at { self.give_way() } else { None };
             }
-            Interrupt::Moved => return self.give_way(),
+            Interrupt::Moved(place) => {
+                wave.place = place;
+                return self.give_way();
+            }
             Interrupt::Barrier => {
                 (wave.place.instruction, wave.status) = (at, Status::AtBarrier);
                 return Some(Pause::Barrier(Arrival::plain(0)));

@@ -90,7 +90,7 @@ impl Exec<'_> {
     }
 
     pub(super) fn after_instruction(&mut self, at: u32) {
-        if self.interrupt == Interrupt::Moved {
+        if matches!(self.interrupt, Interrupt::Moved(_)) {
             return;
         }
         self.count_accesses(at);
