@@ -17,7 +17,7 @@ static BLANKS: LazyLock<[(Vec<u8>, Range<usize>); Target::ALL.len()]> = LazyLock
     })
 });
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+warpglass_fuzz::target!(|input| {
     const S_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
     let Some((&target, code)) = input.split_first() else { return };
     let (mut bytes, room) = BLANKS[usize::from(target) % BLANKS.len()].clone();

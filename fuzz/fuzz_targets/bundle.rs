@@ -4,7 +4,7 @@
 
 use amdgpu::{Bundle, bundle};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+warpglass_fuzz::target!(|input| {
     bundle::split_section(input);
     if let Ok(object) = Bundle::parse(input).and_then(|bundle| bundle.code_object(None)) {
         warpglass_fuzz::amd::prepare(object);

@@ -5,13 +5,15 @@
 use std::sync::LazyLock;
 
 use capture::{Capture, Kind};
-use warpglass_fuzz::fixture;
 use warpglass_fuzz::sections::Sample;
+use warpglass_fuzz::{choose, fixture};
 
-static SAMPLE: LazyLock<Sample> = LazyLock::new(|| Sample::read(&fixture("version-1.wgcap"), Kind::Capture));
+static SAMPLES: LazyLock<[Sample; 2]> = LazyLock::new(|| {
+    ["version-1.wgcap", "version-1-hip.wgcap"].map(|name| Sample::read(&fixture(name), Kind::Capture))
+});
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let Ok(capture) = Capture::open(&SAMPLE.damaged(input)) else { return };
+warpglass_fuzz::target!(|input| {
+    let Ok(capture) = Capture::open(&choose(&*SAMPLES, input).damaged(input)) else { return };
     _ = capture.modules();
     for allocation in 0..capture.launch.allocations.len() {
         if let Ok(mut before) = capture.before(allocation) {

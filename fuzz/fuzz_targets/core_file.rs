@@ -6,9 +6,11 @@ use std::sync::LazyLock;
 
 use capture::Kind;
 use warpglass_fuzz::sections::Sample;
-use warpglass_fuzz::{assert_inert, debugger, fixture};
+use warpglass_fuzz::{assert_inert, choose, debugger, fixture};
 
-static SAMPLE: LazyLock<Sample> = LazyLock::new(|| Sample::read(&fixture("version-1.wgcore"), Kind::Core));
+static SAMPLES: LazyLock<[Sample; 2]> = LazyLock::new(|| {
+    ["version-1.wgcore", "version-1-hip.wgcore"].map(|name| Sample::read(&fixture(name), Kind::Core))
+});
 
 const COMMANDS: &str = "backtrace full
     info frame
@@ -36,13 +38,18 @@ const COMMANDS: &str = "backtrace full
     info cuda threads
     info cuda warps
     info cuda lanes
+    info agents
+    info dispatches
+    info threads
+    info lanes
     cuda thread 40,0,0
     info locals";
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let (file, mut debugger, mut report) = (SAMPLE.damaged(input), debugger::empty(), String::new());
+warpglass_fuzz::target!(|input| {
+    let (file, mut debugger, mut report) =
+        (choose(&*SAMPLES, input).damaged(input), debugger::empty(), String::new());
     let Ok(event) = debugger.session.open_core(&file) else { return };
     _ = debugger.interpreter.report(&mut debugger.session, &mut report, &event);
-    assert_inert(&report);
+    assert_inert("opening", &report);
     COMMANDS.lines().for_each(|line| debugger::run(&mut debugger, line));
 });

@@ -61,7 +61,13 @@ fn is_for_the_console(request: &Request) -> bool {
     request.command == "evaluate" && (request.arguments.is_array() || request.arguments["context"] == "repl")
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+const WORDS: &str = r#""" null true [] {} -1 index span $pc 0xffffffffffffffff 0xc00000000110"#;
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+    warpglass_fuzz::words::mutate(buffer, size, most, seed, WORDS)
+});
+
+warpglass_fuzz::target!(|input| {
     let stream = match input {
         [b'C', ..] => input.to_vec(),
         _ => framed(&format!("{OPENING}\n{}", report::input::text(input))).into(),

@@ -1,13 +1,14 @@
 //! Debug information: the scopes, types, locations and values that damaged sections describe.
+//!
+//! The first byte chooses the core file, and the rest is edits.
 
 #![no_main]
 
 use std::sync::Arc;
 
-use warpglass_fuzz::debugger;
 use warpglass_fuzz::edit::Edit;
+use warpglass_fuzz::{choose, debugger};
 
-const SECTIONS: [&str; 4] = [".debug_info", ".debug_info", ".debug_abbrev", ".debug_loc"];
 const COMMANDS: [&str; 6] = [
     "info args",
     "info locals",
@@ -17,11 +18,18 @@ const COMMANDS: [&str; 6] = [
     "print sizeof(Point)",
 ];
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let mut debugger = debugger::among_variables(|module| {
+warpglass_fuzz::target!(|input| {
+    let core = *choose(&debugger::CORES, input);
+    let mut debugger = debugger::among_variables(core, |module| {
         let sections = &mut Arc::make_mut(module).dwarf[0].sections;
-        for edit in Edit::all(input) {
-            edit.apply_to_bytes(sections.entry(SECTIONS[edit.part % SECTIONS.len()].into()).or_default());
+        for edit in Edit::all(input.get(1..).unwrap_or_default()) {
+            // Half of the edits go to the entries, and the others to any section.
+            let other = (edit.part / 2) % sections.len();
+            let section = match edit.part % 2 {
+                0 => sections.get_mut(".debug_info"),
+                _ => sections.values_mut().nth(other),
+            };
+            edit.apply_to_bytes(section.unwrap());
         }
     });
     COMMANDS.into_iter().for_each(|line| debugger::run(&mut debugger, line));

@@ -28,10 +28,17 @@ const COMMANDS: [&str; 16] = [
 ];
 
 thread_local! {
-    static DEBUGGER: RefCell<Debugger> = debugger::among_variables(|_| {}).into();
+    static DEBUGGER: RefCell<Debugger> = debugger::among_variables(debugger::CORES[0], |_| {}).into();
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+const WORDS: &str = "marker points first out total third huge letter word colour access is_big look threadIdx $pc $r1 $ $a \
+    \"\" {1,2} *out &marker out[0]@2 void char __int128 __half double bool Point Access int[0] int*[2] .x .next .y";
+
+libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {
+    warpglass_fuzz::words::mutate(buffer, size, most, seed, WORDS)
+});
+
+warpglass_fuzz::target!(|input| {
     let Some((&command, arguments)) = input.split_first() else { return };
     let line = COMMANDS[usize::from(command) % COMMANDS.len()].to_owned() + &report::input::text(arguments);
     DEBUGGER.with_borrow_mut(|debugger| {

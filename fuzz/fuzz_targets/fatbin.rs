@@ -4,7 +4,7 @@
 
 use ptx::container::{Container, MachineCode};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+warpglass_fuzz::target!(|input| {
     let members = Container::from_archive(input).unwrap_or_default();
     for container in Container::from_bytes(input).into_iter().chain(members) {
         container.runs_on(80);

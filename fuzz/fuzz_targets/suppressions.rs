@@ -6,7 +6,7 @@ use report::suppressions::{Suppressions, rules_for};
 use report::text::{Sources, TextRenderer};
 use report::{Finding, Frame, Kind, Site};
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+warpglass_fuzz::target!(|input| {
     let text = report::input::text(input);
     let mut names = text.split('#').map(|name| Some(name.to_owned()).filter(|name| !name.is_empty()));
     let mut name = || names.next().flatten();
@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     match Suppressions::parse(input) {
         Ok(rules) => _ = rules.covers(&finding),
         Err((_, failure)) => {
-            warpglass_fuzz::assert_inert(&TextRenderer::new(Sources::default(), false).failure(&failure));
+            let text = TextRenderer::new(Sources::default(), false).failure(&failure);
+            warpglass_fuzz::assert_inert("a refusal", &text);
         }
     }
     let written = rules_for(std::slice::from_ref(&finding));

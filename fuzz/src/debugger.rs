@@ -1,6 +1,7 @@
 //! A debugger that can start no program, on a core file that is read only once.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -31,12 +32,16 @@ pub fn empty() -> Debugger {
     Debugger::new(NoProgram, Sources::default(), Vec::new())
 }
 
-/// A debugger on a thread that has variables of many types, after `edit` has changed its module.
-pub fn among_variables(edit: impl FnOnce(&mut Arc<Module>)) -> Debugger {
+/// Core files of threads with variables of many types: from nvcc, from clang for AMD, and in AMD's extensions of DWARF.
+pub const CORES: [&str; 3] = ["types.wgcore", "types-hip.wgcore", "extensions.wgcore"];
+
+/// A debugger on the thread of one of [`CORES`], after `edit` has changed its module.
+pub fn among_variables(name: &'static str, edit: impl FnOnce(&mut Arc<Module>)) -> Debugger {
     thread_local! {
-        static CORE: Rc<RefCell<Core>> = Rc::new(Core::open(&crate::sample("types.wgcore")).unwrap().into());
+        static OPEN: RefCell<HashMap<&'static str, Rc<RefCell<Core>>>> = RefCell::default();
     }
-    let core = CORE.with(Rc::clone);
+    let read = || Rc::new(Core::open(&crate::sample(name)).unwrap().into());
+    let core = OPEN.with_borrow_mut(|open| open.entry(name).or_insert_with(read).clone());
     let (thread, id) = {
         let mut core = core.borrow_mut();
         (core.stop().thread.unwrap(), core.modules().unwrap()[0])
@@ -55,7 +60,7 @@ pub fn run(Debugger { session, interpreter }: &mut Debugger, line: &str) {
     if let Err(error) = interpreter.execute(session, &mut answer, line) {
         answer += &error.to_string();
     }
-    crate::assert_inert(&answer);
+    crate::assert_inert(line, &answer);
 }
 
 /// A core file with another module in place of its own. It takes changes, and forgets them.

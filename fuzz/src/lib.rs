@@ -3,7 +3,9 @@
 pub mod amd;
 pub mod debugger;
 pub mod edit;
+pub mod findings;
 pub mod sections;
+pub mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -25,8 +27,14 @@ pub fn sample(name: &str) -> PathBuf {
     path
 }
 
+/// The one that the input's first byte stands for.
+pub fn choose<'a, T>(choices: &'a [T], input: &[u8]) -> &'a T {
+    &choices[usize::from(input.first().copied().unwrap_or_default()) % choices.len()]
+}
+
 /// Fails unless a terminal would only show the text.
-pub fn assert_inert(text: &str) {
+#[track_caller]
+pub fn assert_inert(origin: &str, text: &str) {
     let obeyed = text.chars().find(|&character| character.is_control() && !matches!(character, '\n' | '\t'));
-    assert_eq!(obeyed, None, "in {text:?}");
+    assert!(obeyed.is_none(), "{origin:?} wrote {obeyed:?} in {text:?}");
 }

@@ -41,7 +41,7 @@ impl Sample {
     /// Writes an edited copy. The input's first byte chooses between the stored bytes and the sections' content.
     pub fn damaged(&self, input: &[u8]) -> TempPath {
         let (file, index) = match input {
-            [0xe0.., edits @ ..] => self.with_stored_bytes_edited(edits),
+            [0xe0..=0xff, edits @ ..] => self.with_stored_bytes_edited(edits),
             [_, edits @ ..] | edits @ [] => self.with_content_edited(edits),
         };
         let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();

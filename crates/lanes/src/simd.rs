@@ -70,7 +70,12 @@ impl Level {
         Level::available().pop().unwrap_or(Level::BASELINE)
     }
 
+    #[allow(unexpected_cfgs, reason = "the fuzzer's build sets `fuzzing`")]
     pub fn compile<S: Signature, R: Routine<S>>(self) -> Compiled<S> {
+        if cfg!(fuzzing) {
+            // Lane loops are most of what there is to compile, and no fuzz target runs a kernel.
+            return Compiled::plain(|_, _| unreachable!("a fuzz target ran a kernel"));
+        }
         Compiled(match self.0 {
             Set::Baseline => R::run,
             #[cfg(target_arch = "x86_64")]

@@ -22,12 +22,13 @@ pub struct Input {
 impl Input {
     pub fn read(path: &Path, engine: &Engine) -> Result<Self, Failure> {
         let refuse = |why: &str, remedy: &str| Failure::new(format!("{} {why}", path.display()), remedy);
-        let bytes = gpu_code::map(path).map_err(|error| {
+        let unreadable = |error| {
             Failure::new(
                 format!("cannot read {}: {error}", path.display()),
                 "give the path of a PTX file or a capture",
             )
-        })?;
+        };
+        let bytes = gpu_code::map(path).map_err(unreadable)?;
         let is_container = bytes.starts_with(ELF_MAGIC) || bytes.starts_with(&FAT_BINARY_MAGIC);
         let mut input = Self { texts: Vec::new(), capture: None, text_file: None };
         match Target::of(path) {
@@ -42,7 +43,9 @@ impl Input {
                 input.texts = listings.into_iter().map(|listing| listing.text.into_bytes()).collect();
             }
             Target::Module | Target::Capture => {
-                (input.texts, input.text_file) = (vec![bytes.to_vec()], Some(path.into()))
+                input.texts =
+                    vec![report::input::read(path, report::input::LARGEST_FILE).map_err(unreadable)?];
+                input.text_file = Some(path.into());
             }
             Target::Source => {
                 return Err(refuse(

@@ -40,7 +40,8 @@ pub fn image_in_file(path: Text) -> Result<Image> {
 }
 
 pub fn read_file(path: Text) -> Result<Vec<u8>> {
-    std::fs::read(OsStr::from_bytes(path.bytes()?)).map_err(|_| Error::FileNotFound)
+    report::input::read(OsStr::from_bytes(path.bytes()?).as_ref(), report::input::LARGEST_FILE)
+        .map_err(|_| Error::FileNotFound)
 }
 
 /// The options that ask for something back. The rest tune machine code, of which there is none.

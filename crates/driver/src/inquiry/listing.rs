@@ -22,11 +22,9 @@ pub fn of(image: &Image, focus: &Focus) -> Result<Vec<Listing>, Failure> {
 
 /// PTX that does not parse is shown whole, since its reader most likely wants to see why.
 fn listing(text: &[u8], focus: &Focus) -> Listing {
-    let Ok(module) = Module::parse(text) else {
-        return Listing {
-            text: String::from_utf8_lossy(text).trim_end_matches('\0').into(),
-            ..Listing::default()
-        };
+    let text = report::input::text(text);
+    let Ok(module) = Module::parse(text.as_str()) else {
+        return Listing { text: text.trim_end_matches('\0').into(), ..Listing::default() };
     };
     Listing {
         text: module.text().into(),

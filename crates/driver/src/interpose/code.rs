@@ -54,7 +54,10 @@ impl Code {
     pub(super) fn read(arguments: Values) -> Option<Arc<Self>> {
         let wrapper = arguments.word("wrapper");
         let image = if let Some(path) = arguments.get("path") {
-            image_of(std::fs::read(OsStr::from_bytes(&path.text()?)).ok()?)
+            image_of(
+                report::input::read(OsStr::from_bytes(&path.text()?).as_ref(), report::input::LARGEST_FILE)
+                    .ok()?,
+            )
         } else if let Some(data) = arguments.word("data") {
             image_of(peek::bytes(data, arguments.word("size")? as usize)?)
         } else {

@@ -9,7 +9,7 @@ pub type Parsed<T> = Result<T, SyntaxError>;
 const MAX_NESTING: u32 = 64;
 /// How many bytes may be made for what the text leaves unwritten, such as the rest of an initialiser's row: outside
 /// functions in all, and inside one for each byte of its text.
-const MODULE_SHORTHAND: u64 = 256 << 20;
+const MODULE_SHORTHAND: u64 = 64 << 20;
 const BODY_SHORTHAND_RATIO: u64 = 256;
 /// How many characters of a line or a token an error quotes.
 const MAX_QUOTED_LINE: usize = 200;

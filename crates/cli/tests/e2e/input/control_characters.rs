@@ -12,7 +12,7 @@ const NASTY: &str = "\x1b[2J\x07\r\u{9b}\u{202e}";
 #[track_caller]
 fn assert_escaped(outcome: &Outcome) {
     let text = [&*outcome.stdout, &outcome.stderr].concat();
-    assert!(text.contains("[2J"), "the name is not shown at all\n{outcome}");
+    assert!(text.contains("2J"), "the name is not shown at all\n{outcome}");
     assert!(!text.contains(['\x1b', '\x07', '\r', '\u{9b}', '\u{202e}']), "{text:?}");
 }
 
@@ -22,6 +22,8 @@ fn file_names_and_source_are_escaped_by_every_command() {
     let (source, module) = (format!("a{NASTY}.cu"), format!("a{NASTY}.ptx"));
     desk.write(&source, repository_text("examples/blur.cu").replace(";\n", &format!("; // {NASTY}.\n")));
     desk.write(&module, example_module(&source).replace("Begin function", NASTY));
+    let unfit = format!("unfit{NASTY}.ptx");
+    desk.write(&unfit, example_module(&source).replace("ret;", &format!("unheard /* {NASTY} */ %r1;")));
     let launch = |tool: &str, options: &[&str]| {
         desk.run(&format!("{tool} --threads 1 {OVERRUN}"), &[options, &[&module]].concat())
     };
@@ -40,6 +42,8 @@ fn file_names_and_source_are_escaped_by_every_command() {
         desk.run("debug --batch", &[&commands[..], &[&format!("core{NASTY}")]].concat()),
         desk.run("inspect", &[&module]),
         desk.run("inspect --ptx", &[&module]),
+        desk.run("compile --arch gfx942 -O0 --out built", &[&module]),
+        desk.run("compile --arch gfx942 --out built", &[&unfit]),
         desk.run("doctor", &[&module]),
         desk.run("explain", &[NASTY]),
         desk.run("run", &[&format!("missing{NASTY}")]),
@@ -56,7 +60,7 @@ fn a_kernels_name_is_escaped_by_every_command() {
     let build = build.flags(["--offload-arch=gfx90a", "--offload-device-only", "--no-gpu-bundle-output"]);
     let mut object = fs::read(build.flag("-O2").compile()).unwrap();
     for start in Vec::from_iter(memchr::memmem::find_iter(&object, "reverse")) {
-        object[start..][..7].copy_from_slice(b"k\x1b[2J\x07\r");
+        object[start..][..7].copy_from_slice(b"k\x1bc2J\x07\r");
     }
     let desk = Desk::new();
     desk.write("k.hsaco", object);

@@ -26,7 +26,7 @@ fn a_module_of_fifty_megabytes_runs_within_the_caps() {
 fn ptx_beyond_a_limit_is_refused() {
     let inlined = ".loc 1 1 1, function_name f, inlined_at 1 1 1\n";
     let sparse_rows =
-        String::from_iter((0..99).map(|n| format!(".global .b8 a{n}[2][1<<27] = {{{{1}}, {{1}}}};\n")));
+        String::from_iter((0..99).map(|n| format!(".global .b8 a{n}[2][1<<25] = {{{{1}}, {{1}}}};\n")));
     for (module, cause) in [
         (kernel(&format!("mov.u32 r, {}", "(".repeat(100_000))), "nested more than 64 levels"),
         (kernel(&("{".repeat(100_000) + &"}".repeat(100_000))), "more than 1024 nested scopes"),
@@ -38,7 +38,9 @@ fn ptx_beyond_a_limit_is_refused() {
         (kernel("") + &sparse_rows, "more unwritten than the limit"),
         (format!("{HEADER}.entry k(.param .b8 p[1<<31]) {{ ret; }}"), "limit of 1 MiB"),
     ] {
-        assert_refused(&Desk::new().launch(module), cause);
+        let desk = Desk::new();
+        assert_refused(&desk.launch(module), cause);
+        assert_refused(&desk.run("compile --arch gfx942 --out built module.ptx", &[]), cause);
     }
 }
 
@@ -193,6 +195,7 @@ fn a_file_that_is_too_large_or_never_ends_is_refused() {
     desk.write("takes.ptx", format!("{HEADER}.entry k(.param .u64 p) {{ ret; }}"));
     for (command, cause) in [
         ("run --threads 1 huge.ptx", "limit of 2,048 MiB"),
+        ("compile --arch gfx942 --out built huge.ptx", "limit of 2,048 MiB"),
         ("profile --baseline huge.ptx true", "limit of 2,048 MiB"),
         ("check --suppressions /dev/zero true", "limit of 32 MiB"),
         ("run --threads 1 --arg u8[]=@/dev/zero takes.ptx", "cannot read /dev/zero"),

@@ -66,6 +66,18 @@ fn a_module_is_checked_alike_in_every_form() {
 }
 
 #[test]
+fn a_module_is_listed_and_compiled_alike_in_every_form() {
+    let (desk, _, module) = example();
+    let clean = assert_same_in_every_form(&module, |saved| {
+        desk.write("le flou é.ptx", saved);
+        desk.run("compile -g -O0 --arch gfx942 --out", &["à côté", "le flou é.ptx"]).assert_code(0);
+        let code_object = fs::read(desk.0.path().join("à côté/le flou é.hsaco")).unwrap();
+        desk.run("inspect --ptx", &["le flou é.ptx"]).stdout + &code_object.escape_ascii().to_string()
+    });
+    assert!(clean.contains("// Généré") && clean.contains("amdhsa.kernels"), "{clean}");
+}
+
+#[test]
 fn source_is_shown_alike_in_every_form() {
     let (desk, source, module) = example();
     let clean = assert_same_in_every_form(&source, |saved| {
