@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use crate::session::Leave;
 use crate::tool::Member;
-use crate::{Access, Register, Value};
+use crate::words::Pairs;
+use crate::{Access, Register};
 
 /// The bytes of a vector.
 pub const VECTOR: u32 = 32;
@@ -113,6 +114,8 @@ pub struct Save {
 pub struct Exit {
     pub leave: Leave,
     pub pc: u32,
+    /// How far beyond that is the op which took it.
+    pub ahead: u8,
     /// The saves of the registers that are live there.
     pub saves: Vec<Node>,
 }
@@ -171,6 +174,8 @@ pub enum Step {
         value: Node,
         offset: u32,
     },
+    /// In lockstep code, a guard leaves the frame and the table as they were at the last of these.
+    Checkpoint,
     /// Fills in a vector of idle lanes.
     SetIdle(u8, Node),
     /// Takes the exit if a scalar has any bit set.
@@ -201,9 +206,7 @@ pub struct Graph {
     pub uniform_terms: FxHashSet<Node>,
     constants: FxHashMap<Words, Node>,
     operations: FxHashMap<Operation, Node>,
-    /// The words that wide values were made of, and the wide values that pairs of words were taken from.
-    pub words: FxHashMap<[Node; 2], [Value; 2]>,
-    pub wholes: FxHashMap<[Node; 2], Value>,
+    pub pairs: Pairs,
     /// The group of lanes that each step works for, as far as that has been [said](Graph::claim).
     groups: Vec<Option<u8>>,
 }

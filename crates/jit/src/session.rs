@@ -59,6 +59,8 @@ pub enum Leave {
 pub struct Stop {
     pub leave: Leave,
     pub pc: u32,
+    /// In lockstep code, how far beyond `pc` is the access that surprised it.
+    pub ahead: u8,
     /// The ops that ran before the one at `pc`.
     pub executed: u64,
 }
@@ -89,6 +91,9 @@ pub enum Whereabouts {
 }
 
 pub struct Unsaved(pub Vec<(Save, Whereabouts)>);
+
+/// The first bit of [`Stop::ahead`] in an outcome.
+pub const AHEAD: u32 = 24;
 
 /// What compiled code returns.
 pub fn outcome(leave: Leave, pc: u32) -> u32 {
@@ -135,7 +140,8 @@ impl Session {
             2 => Leave::Surprised,
             _ => Leave::Interrupted,
         };
-        Stop { leave, pc: outcome >> 2, executed: bias.wrapping_add((outcome >> 2).into()) }
+        let pc = (outcome % (1 << AHEAD)) >> 2;
+        Stop { leave, pc, ahead: (outcome >> AHEAD) as u8, executed: bias.wrapping_add(pc.into()) }
     }
 }
 

@@ -41,9 +41,10 @@ impl<'t> Beside<'t> for f64 {
     }
 }
 
-/// Declares an operator. On its right it may have a constant that changes nothing, or one that decides the result.
+/// Declares an operator. On its right it may have a constant that changes nothing, or one that decides the result. One
+/// that is bitwise can be done a word at a time.
 macro_rules! operators {
-    ($($trait:ident $method:ident: $fold:expr, $operation:ident, $neutral:expr, $deciding:expr, $commutes:expr;)*) => {$(
+    ($($trait:ident $method:ident: $fold:expr, $operation:ident, $neutral:expr, $deciding:expr, $commutes:expr, $is_bitwise:expr;)*) => {$(
         impl<'t, B: Beside<'t>> $trait<B> for Term<'t> {
             type Output = Term<'t>;
 
@@ -54,6 +55,9 @@ macro_rules! operators {
                     (Some(left), Some(right)) => a.like($fold(left, right)),
                     _ if b.is($neutral) => a,
                     _ if $deciding.is_some_and(|bits| b.is(bits)) => b,
+                    _ if $is_bitwise && a.is_in_words() && b.is_in_words() => {
+                        a.low().$method(b.low()).under(a.high().$method(b.high()))
+                    }
                     _ => a.made(|g, a| g.$operation(a, b.value)),
                 }
             }
@@ -62,12 +66,12 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add: u64::wrapping_add, add, 0, None, true;
-    Sub sub: u64::wrapping_sub, sub, 0, None, false;
-    Mul mul: u64::wrapping_mul, mul, 1, Some(0), true;
-    BitAnd bitand: u64::bitand, and, u64::MAX, Some(0), true;
-    BitOr bitor: u64::bitor, or, 0, Some(u64::MAX), true;
-    BitXor bitxor: u64::bitxor, xor, 0, None, true;
+    Add add: u64::wrapping_add, add, 0, None, true, false;
+    Sub sub: u64::wrapping_sub, sub, 0, None, false, false;
+    Mul mul: u64::wrapping_mul, mul, 1, Some(0), true, false;
+    BitAnd bitand: u64::bitand, and, u64::MAX, Some(0), true, true;
+    BitOr bitor: u64::bitor, or, 0, Some(u64::MAX), true, true;
+    BitXor bitxor: u64::bitxor, xor, 0, None, true, true;
 }
 
 impl Not for Term<'_> {
@@ -91,7 +95,7 @@ impl<'t, B: Beside<'t>> Shl<B> for Term<'t> {
     type Output = Term<'t>;
 
     fn shl(self, count: B) -> Term<'t> {
-        self.shifted(count, |g, a, count| g.shift_left(a, count))
+        self.shifted(count, u64::unbounded_shl, |g, a, count| g.shift_left(a, count))
     }
 }
 
@@ -99,7 +103,7 @@ impl<'t, B: Beside<'t>> Shr<B> for Term<'t> {
     type Output = Term<'t>;
 
     fn shr(self, count: B) -> Term<'t> {
-        self.shifted(count, |g, a, count| g.shift_right(a, count, false))
+        self.shifted(count, u64::unbounded_shr, |g, a, count| g.shift_right(a, count, false))
     }
 }
 
@@ -165,9 +169,24 @@ impl<'t> Term<'t> {
         Group(&mut self.graph.borrow_mut()).known(self.value)
     }
 
-    fn shifted(self, count: impl Beside<'t>, shift: fn(&mut Group<'_>, Value, Value) -> Value) -> Self {
+    /// Whether it is a wide scalar whose words are at hand, as those of a mask are.
+    fn is_in_words(self) -> bool {
+        let is_paired = self.graph.borrow().pairs.words.contains_key(&self.value.parts);
+        self.is_wide() && self.value.uniform && (is_paired || self.known().is_some())
+    }
+
+    fn shifted(
+        self,
+        count: impl Beside<'t>,
+        fold: impl Fn(u64, u32) -> u64,
+        shift: fn(&mut Group<'_>, Value, Value) -> Value,
+    ) -> Self {
         let count = count.beside(self.made(|g, _| g.constant(0, false)));
-        if count.known() == Some(0) { self } else { self.made(|g, a| shift(g, a, count.value)) }
+        match (self.known(), count.known()) {
+            (Some(0), _) | (_, Some(0)) => self,
+            (Some(bits), Some(count)) => self.like(fold(bits, count as u32)),
+            _ => self.made(|g, a| shift(g, a, count.value)),
+        }
     }
 
     pub fn is_wide(self) -> bool {
@@ -189,13 +208,39 @@ impl<'t> Term<'t> {
     }
 
     pub fn signed_shr(self, count: impl Beside<'t>) -> Self {
-        self.shifted(count, |g, a, count| g.shift_right(a, count, true))
+        let unused = 64 - self.bits();
+        let fold = |bits: u64, count| ((bits << unused) as i64 >> unused).unbounded_shr(count) as u64;
+        self.shifted(count, fold, |g, a, count| g.shift_right(a, count, true))
     }
 
     /// This, without the bits of `b`.
     pub fn without(self, b: impl Beside<'t>) -> Self {
         let b = b.beside(self);
-        if b.known().or(self.known()).is_some() { self & !b } else { self.made(|g, a| g.clear(b.value, a)) }
+        if b.known().or(self.known()).is_some() {
+            self & !b
+        } else if self.is_in_words() && b.is_in_words() {
+            self.low().without(b.low()).under(self.high().without(b.high()))
+        } else {
+            self.made(|g, a| g.clear(b.value, a))
+        }
+    }
+
+    /// The sum of two narrow terms, and a flag for its carry.
+    pub fn sum_and_carry(self, b: Self) -> (Self, Self) {
+        let (sum, carry) = (self + b, (self + b).below(self));
+        let noted = (sum.value.parts[0], [self.value, b.value]);
+        self.graph.borrow_mut().pairs.carries.insert(carry.value.parts[0], noted);
+        (sum, carry)
+    }
+
+    /// The sum of two narrow terms, and one more where a flag is set.
+    pub fn sum_with_carry(self, b: Self, carry: Self) -> Self {
+        let sum = self + b - carry;
+        let pairs = &mut self.graph.borrow_mut().pairs;
+        if let Some(&(low, terms)) = pairs.carries.get(&carry.value.parts[0]) {
+            pairs.sums.insert([low, sum.value.parts[0]], [terms, [self.value, b.value]]);
+        }
+        sum
     }
 
     /// The low bits of a narrow term, extended by their sign.

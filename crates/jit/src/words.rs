@@ -1,31 +1,44 @@
 //! Wide values as pairs of words, and flags as bits, for instruction sets whose registers hold them so.
 
 use iced_x86::Code::*;
+use rustc_hash::FxHashMap;
 
-use crate::graph::Form;
+use crate::graph::{Form, Node};
 use crate::{Group, Value};
+
+/// What a region knows of pairs of words.
+#[derive(Default)]
+pub struct Pairs {
+    /// The words that wide values were made of, and the wide values that words were taken from.
+    pub words: FxHashMap<[Node; 2], [Value; 2]>,
+    wholes: FxHashMap<[Node; 2], Value>,
+    /// The sum that each carry came out of, and its terms.
+    pub carries: FxHashMap<Node, (Node, [Value; 2])>,
+    /// Of words that are a wide sum: the terms of the low one, and those of the high one.
+    pub sums: FxHashMap<[Node; 2], [[Value; 2]; 2]>,
+}
 
 impl Group<'_> {
     /// The low and the high word. Nothing is computed if the value was [made](Self::pair) of them.
     pub(crate) fn split(&mut self, whole: Value) -> [Value; 2] {
         if let Some(bits) = self.known(whole) {
             return [bits, bits >> 32].map(|bits| self.constant(bits, false));
-        } else if let Some(&words) = self.0.words.get(&whole.parts) {
+        } else if let Some(&words) = self.0.pairs.words.get(&whole.parts) {
             return words;
         }
         let words = [false, true].map(|high| self.word(whole, high));
-        self.0.wholes.insert(words.map(|word| word.parts[0]), whole);
+        self.0.pairs.wholes.insert(words.map(|word| word.parts[0]), whole);
         words
     }
 
     pub(crate) fn pair(&mut self, words @ [low, high]: [Value; 2]) -> Value {
         if let (Some(low), Some(high)) = (self.known(low), self.known(high)) {
             return self.constant(high << 32 | low, true);
-        } else if let Some(&whole) = self.0.wholes.get(&words.map(|word| word.parts[0])) {
+        } else if let Some(&whole) = self.0.pairs.wholes.get(&words.map(|word| word.parts[0])) {
             return whole;
         }
         let whole = self.join(low, high);
-        self.0.words.insert(whole.parts, words);
+        self.0.pairs.words.insert(whole.parts, words);
         whole
     }
 
@@ -39,7 +52,7 @@ impl Group<'_> {
     }
 
     /// A vector with a byte for each flag of a row. Packing interleaves them, so their order costs extra.
-    pub(crate) fn votes(&mut self, flags: [Value; 4], in_order: bool) -> crate::graph::Node {
+    pub(crate) fn votes(&mut self, flags: [Value; 4], in_order: bool) -> Node {
         let ([a, b, c, d], plain) = (flags.map(|flag| flag.parts[0]), Form::Plain(None));
         let halves = [[a, b], [c, d]].map(|pair| self.0.compute(VEX_Vpackssdw_ymm_ymm_ymmm256, plain, &pair));
         let bytes = self.0.compute(VEX_Vpacksswb_ymm_ymm_ymmm256, plain, &halves);

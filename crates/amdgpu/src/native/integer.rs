@@ -9,6 +9,12 @@ use super::recipes::{COPY, PACK, SHIFT_LEFT};
 pub const COUNT_BELOW: Recipe =
     Plain(|[mask, sum, first, lane]| ones(field(mask, mask.like(0), (lane - first).signed_max(0))) + sum);
 
+/// As each search for a bit does, it gives all ones if there is none.
+const LEADING_ZEROS: Recipe = Plain(|[a, ..]| {
+    let smeared = halvings(a).fold(a, |a, count| a | (a >> count));
+    ones(!smeared) | a.equals(0).low()
+});
+
 pub fn named(name: &str) -> Option<Recipe> {
     logic(name).or_else(|| scalar_relation(name)).or_else(|| word(name)).or_else(|| half(name))
 }
@@ -42,7 +48,10 @@ fn logic(name: &str) -> Option<Recipe> {
         "bitset1" => Plain(|[a, b, ..]| b | (b.like(1) << count(b, a))),
         "bitcmp0" => Plain(|[a, b, ..]| ((a >> count(a, b)) & 1).equals(0)),
         "bitcmp1" => Plain(|[a, b, ..]| ((a >> count(a, b)) & 1).equals(1)),
-        "bcnt1_i32" => Plain(|[a, ..]| ones(a.low()) + ones(a.extended().high())),
+        "bcnt1_i32" => Plain(|[a, ..]| ones(a)),
+        "ff1_i32" | "ffbl" => Plain(|[a, ..]| ones((a - 1).without(a)) | a.equals(0).low()),
+        "flbit_i32" => LEADING_ZEROS,
+        "brev" | "bfrev" => Plain(|[a, ..]| reversed(a)),
         "bcnt_u32" => Plain(|[a, b, ..]| ones(a) + b),
         "alignbit" => Plain(|[a, b, c, _]| (a << 1 << (!c & 31)) | (b >> (c & 31))),
         _ => return None,
@@ -52,15 +61,16 @@ fn logic(name: &str) -> Option<Recipe> {
 fn word(name: &str) -> Option<Recipe> {
     Some(match name {
         "s_movk_i32" => COPY,
+        "v_ffbh_u32" => LEADING_ZEROS,
         "s_cmovk_i32" => Plain(|[a, b, c, _]| c.choose(a, b)),
         "v_add_u32" | "v_add_i32" => Plain(|[a, b, ..]| a + b),
         "v_sub_u32" | "v_sub_i32" => Plain(|[a, b, ..]| a - b),
         "v_subrev_u32" => Plain(|[a, b, ..]| b - a),
-        "s_add_u32" | "v_add_co_u32" => Flagged(|[a, b, ..]| (a + b, (a + b).below(a))),
+        "s_add_u32" | "v_add_co_u32" => Flagged(|[a, b, ..]| a.sum_and_carry(b)),
         "s_sub_u32" | "v_sub_co_u32" => Flagged(|[a, b, ..]| (a - b, a.below(b))),
         "v_subrev_co_u32" => Flagged(|[a, b, ..]| (b - a, b.below(a))),
         "s_addc_u32" | "v_addc_co_u32" => Flagged(|[a, b, carry, _]| {
-            let sum = a + b - carry;
+            let sum = a.sum_with_carry(b, carry);
             (sum, ((a & b) | (a | b).without(sum)).signed_shr(31))
         }),
         "s_subb_u32" | "v_subb_co_u32" => Flagged(|[a, b, borrow, _]| subtract(a, b, borrow)),
@@ -207,8 +217,23 @@ fn scaled_sum<'t>(a: Term<'t>, shift: u64, b: Term<'t>) -> (Term<'t>, Term<'t>) 
     (sum.low(), !sum.high().equals(0))
 }
 
-/// How many bits of a word are set.
+/// The powers of two that are less than a value's width.
+fn halvings(a: Term<'_>) -> impl Iterator<Item = u64> + use<> {
+    (0..a.bits().ilog2()).map(|power| 1 << power)
+}
+
+fn reversed(a: Term<'_>) -> Term<'_> {
+    halvings(a).fold(a, |a, count| {
+        let lower = u64::MAX / ((1 << count) + 1);
+        ((a & lower) << count) | ((a >> count) & lower)
+    })
+}
+
+/// How many bits are set, as a word.
 fn ones(a: Term<'_>) -> Term<'_> {
+    if a.is_wide() {
+        return ones(a.low()) + ones(a.high());
+    }
     let table = std::array::from_fn(|nibble| nibble.count_ones() as u8);
     let [low, high] = [a, a >> 4].map(|nibbles| (nibbles & 0x0f0f_0f0f).looked_up(table));
     ((low + high) * 0x0101_0101) >> 24

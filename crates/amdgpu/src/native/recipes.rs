@@ -14,8 +14,13 @@ pub const SIGNED_FIELD: Recipe = Plain(|[a, b, c, _]| integer::signed_field(a, b
 pub const MERGE: Recipe = Plain(|[a, b, c, _]| (a & b) | c.without(a));
 pub const PACK: Recipe = Plain(|[a, b, ..]| (a & 0xffff) | (b << 16));
 pub const CHANGE_SIGN: Recipe = Plain(|[a, b, c, _]| (a & b) ^ c);
-pub const TO_HALF: Recipe = Plain(|[a, ..]| a.single_to_half());
-pub const FROM_HALF: Recipe = Plain(|[a, ..]| a.half_to_single());
+/// Every NaN becomes the same one.
+pub const TO_HALF: Recipe = Plain(|[a, ..]| a.is_nan().choose(a.like(0x7fff), a.single_to_half()));
+/// A signalling NaN stays one, although the processor makes it quiet.
+pub const FROM_HALF: Recipe = Plain(|[a, ..]| {
+    let single = a.half_to_single();
+    single.without(single.is_nan() & ((!a & 0x200) << 13))
+});
 pub const FUSED: Recipe = Plain(|[a, b, c, _]| a.fused(b, c));
 pub const FLUSH: Recipe = Plain(|[a, ..]| float::flush(a));
 pub const CLAMP: Recipe = Plain(|[a, ..]| float::least(float::greatest(a, a.like(0.0)), a.like(1.0)));

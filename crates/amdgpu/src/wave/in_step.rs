@@ -4,7 +4,7 @@
 
 use std::any::Any;
 
-use machine::{Context, Pace, Pause};
+use machine::{Arrival, Context, Pace, Pause};
 use smallvec::SmallVec;
 
 use super::{Exec, State, Status, Wave};
@@ -26,23 +26,36 @@ pub fn run_in_step<'a>(
     // Between turns, `exec` has the last wave.
     let mut exec = Exec::new(plan, others.pop().expect("a kernel made its waves"), context);
     let others = &mut others[..];
+    // The usual pauses are known by a wave's status, which costs far less than to keep them.
+    let mut unusual = Vec::new();
     loop {
         let mut have_all_arrived = true;
         for index in 0..=others.len() {
             let mut other = others.get_mut(index);
             other.iter_mut().for_each(|other| std::mem::swap(&mut exec.wave, other));
             exec.context.deadline = exec.context.time.executed + slice;
-            pauses.push(exec.run_unobserved());
+            match exec.run_unobserved() {
+                Pause::Barrier(_) | Pause::Exited => {}
+                pause => unusual.push(pause),
+            }
             have_all_arrived &= exec.wave.status == Status::AtBarrier;
             other.iter_mut().for_each(|other| std::mem::swap(&mut exec.wave, other));
         }
         if !have_all_arrived {
-            return;
+            break;
         }
-        pauses.clear();
-        others.iter_mut().chain([&mut exec.wave]).for_each(|wave| wave.release());
+        others.iter_mut().for_each(|wave| wave.release());
+        exec.wave.release();
         if exec.context.time.executed >= end {
             return;
+        }
+    }
+    let mut unusual = unusual.into_iter();
+    for index in 0..=others.len() {
+        match others.get(index).unwrap_or(&exec.wave).status {
+            Status::Exited => pauses.push(Pause::Exited),
+            Status::AtBarrier => pauses.push(Pause::Barrier(Arrival::plain(0))),
+            Status::Fresh | Status::Running => pauses.extend(unusual.next()),
         }
     }
 }

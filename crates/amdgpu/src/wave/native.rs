@@ -35,19 +35,19 @@ impl Exec<'_> {
             let (at, variant) = (self.wave.place.instruction, self.variant());
             let last = match compiled.entry(at, variant) {
                 Some(entry) => {
-                    let Stop { leave, pc, executed } = self.enter(code, entry);
+                    let Stop { leave, pc, ahead, executed } = self.enter(code, entry);
                     self.context.time.executed += executed;
                     self.wave.place.instruction = pc;
                     match leave {
                         Leave::At => continue,
                         Leave::Before => self.run_straight(code),
-                        Leave::Surprised => self.run_surprised(code, compiled),
+                        Leave::Surprised => self.run_surprised(code, compiled, pc + u32::from(ahead)),
                         Leave::Interrupted => pc,
                     }
                 }
                 None => match compiled.warm(at, variant) {
                     Readiness::Compile if self.compile(code, compiled) => continue,
-                    Readiness::Study => self.run_studied(code, compiled, true),
+                    Readiness::Study => self.run_studied(code, compiled, at, true),
                     _ => self.run_straight(code),
                 },
             };
@@ -96,22 +96,26 @@ impl Exec<'_> {
         if self.wave.polls.is_spinning() { 0 } else { left }
     }
 
-    /// Runs on from an access that compiled code could not make. Most often its shortcut was only closed.
+    /// Runs up to an access that compiled code could not make, and on from it. Most often its shortcut was only closed.
     #[cold]
-    fn run_surprised(&mut self, code: &Lowered, compiled: &Compiled) -> u32 {
-        let at = self.wave.place.instruction;
+    fn run_surprised(&mut self, code: &Lowered, compiled: &Compiled, at: u32) -> u32 {
+        let mut before =
+            code.steps_from(self.wave.place.instruction).iter().take_while(|it| it.instruction < at);
+        if let Some(last) = before.find(|step| !self.run_step(step)) {
+            return last.instruction;
+        }
         let opened = code.steps_of(at).iter().find_map(|step| self.study(compiled, step, false));
         let is_news = opened != Some(Opened::Afresh);
         if is_news {
             compiled.surprised(at, self.variant());
         }
-        self.run_studied(code, compiled, is_news)
+        self.run_studied(code, compiled, at, is_news)
     }
 
-    /// Does what `run_straight` does, opens the shortcuts of the accesses, and perhaps tells the compiler their addresses.
+    /// Runs straight on from `at`, opens the shortcuts of the accesses, and perhaps tells the compiler their addresses.
     #[inline(never)]
-    fn run_studied(&mut self, code: &Lowered, compiled: &Compiled, tells: bool) -> u32 {
-        let last = code.steps_from(self.wave.place.instruction).iter().find(|step| {
+    fn run_studied(&mut self, code: &Lowered, compiled: &Compiled, at: u32, tells: bool) -> u32 {
+        let last = code.steps_from(at).iter().find(|step| {
             self.study(compiled, step, tells);
             !self.run_step(step)
         });

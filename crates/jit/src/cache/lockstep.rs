@@ -11,7 +11,7 @@ use crate::translate::lockstep::translate;
 use crate::x86;
 
 /// The most instructions in a region. Where that holds too many values at once, the next length is tried.
-const LENGTHS: [u32; 4] = [192, 48, 12, 3];
+const LENGTHS: [u8; 4] = [192, 48, 12, 3];
 
 /// A lockstep warp's rows of 32 lanes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use iced_x86::Code::*;
 use machine::memory::Class;
 
 use super::{Row, Translator};
-use crate::graph::{Form, Guard, Node, Step};
+use crate::graph::{Exit, Form, Guard, Node, Step};
 use crate::pattern::{Pattern, REACH};
 use crate::session::{Leave, POINTERS};
 use crate::tool::Member;
@@ -22,6 +22,12 @@ pub struct Open {
     guard: Node,
 }
 
+/// The bytes that an access reaches, from the address of lane 0.
+fn span(access: &Access, pattern: Pattern) -> std::ops::Range<i32> {
+    let ((lowest, highest), offset) = (pattern.extent(), access.offset as i32);
+    offset + lowest..offset + highest + access.size() as i32
+}
+
 impl Translator<'_> {
     /// The pattern to compile an access for, if that keeps every lane as aligned as the first.
     pub(super) fn pattern(&self, access: &Access) -> Option<Pattern> {
@@ -33,7 +39,12 @@ impl Translator<'_> {
 
     /// The guard of the current instruction, whose access a tool then hears of with those that follow that guard.
     pub(super) fn guard(&mut self, addresses: Row, access: &Access, pattern: Pattern) -> Node {
-        let (guard, pointer) = self.share_or_add_guard(addresses, access, pattern);
+        let (guard, pointer) = self.share_guard(addresses, access, pattern).unwrap_or_else(|| {
+            let (found, shortcut) =
+                (self.compare_with(addresses, pattern), self.plan.shortcuts[self.pc as usize]);
+            let exit = self.exit(Leave::Surprised);
+            self.add_guard((addresses, access, pattern), found, shortcut, exit)
+        });
         if let Some(Step::Announce { members, .. }) = self.batch.map(|batch| self.graph.step_mut(batch)) {
             let (offset, wide, stride) = (access.offset, addresses[0].wide, pattern.stride());
             members.push(Member { pc: self.pc, pointer, offset, wide, pattern, stride });
@@ -41,10 +52,14 @@ impl Translator<'_> {
         guard
     }
 
-    fn share_or_add_guard(&mut self, addresses: Row, access: &Access, pattern: Pattern) -> (Node, u8) {
-        let ((lowest, highest), offset) = (pattern.extent(), access.offset as i32);
-        let span = offset + lowest..offset + highest + access.size() as i32;
-        let (class, row) = (access.class, self.row);
+    /// An earlier guard that now covers the access too, and its pointer.
+    pub(super) fn share_guard(
+        &mut self,
+        addresses: Row,
+        access: &Access,
+        pattern: Pattern,
+    ) -> Option<(Node, u8)> {
+        let (span, class, row) = (span(access, pattern), access.class, self.row);
         let alike = |open: &&Open| {
             (open.addresses, open.pattern, open.class, open.row) == (addresses, pattern, class, row)
         };
@@ -54,23 +69,33 @@ impl Translator<'_> {
         {
             guard.span = guard.span.start.min(span.start)..guard.span.end.max(span.end);
             guard.alignment = guard.alignment.max(access.alignment);
-            return (node, guard.pointer);
+            return Some((node, guard.pointer));
         }
+        None
+    }
+
+    pub(super) fn add_guard(
+        &mut self,
+        (addresses, access, pattern): (Row, &Access, Pattern),
+        (origin, stray): (Node, Option<Node>),
+        shortcut: u16,
+        exit: Exit,
+    ) -> (Node, u8) {
+        let (span, class, row) = (span(access, pattern), access.class, self.row);
         if self.guards.len() == POINTERS {
             self.guards.clear();
         }
-        let (origin, stray) = self.compare_with(addresses, pattern);
         let pointer = self.guards.len() as u8;
         let guard = Guard {
             origin,
             wide: addresses[0].wide,
             stray,
             class,
-            shortcut: self.plan.shortcuts[self.pc as usize],
+            shortcut,
             span,
             alignment: access.alignment,
             pointer,
-            exit: self.exit(Leave::Surprised),
+            exit,
         };
         let guard = self.graph.push(Step::Guard(Box::new(guard)));
         self.guards.push(Open { addresses, pattern, class, row, guard });
@@ -95,7 +120,7 @@ impl Translator<'_> {
     }
 
     /// A vector that starts with the address of lane 0, and one that is zero if the pattern holds.
-    fn compare_with(&mut self, addresses: Row, pattern: Pattern) -> (Node, Option<Node>) {
+    pub(super) fn compare_with(&mut self, addresses: Row, pattern: Pattern) -> (Node, Option<Node>) {
         let wide = addresses[0].wide;
         let mut origins = addresses.map(|address| self.group().exact(address));
         if pattern == Pattern::strided(0) && origins.iter().all(|&it| it.uniform && it == origins[0]) {
@@ -171,7 +196,7 @@ impl Translator<'_> {
         })
     }
 
-    fn or(&mut self, a: Node, b: Node) -> Node {
+    pub(super) fn or(&mut self, a: Node, b: Node) -> Node {
         self.graph.compute(VEX_Vpor_ymm_ymm_ymmm256, Form::Commuting, &[a, b])
     }
 }

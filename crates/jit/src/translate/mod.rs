@@ -188,9 +188,12 @@ impl<'p> Translator<'p> {
 
     /// Sees to it that the frame holds the register's value.
     fn save(&mut self, register: Register) {
-        for node in
-            self.bindings.get_mut(&register).map(|it| std::mem::take(&mut it.saves)).unwrap_or_default()
-        {
+        let saves = self.bindings.get_mut(&register).map(|it| std::mem::take(&mut it.saves));
+        self.need(&saves.unwrap_or_default());
+    }
+
+    fn need(&mut self, saves: &[Node]) {
+        for &node in saves {
             if let Step::Save(save) = self.graph.step_mut(node) {
                 save.needed = true;
             }
@@ -216,7 +219,7 @@ impl<'p> Translator<'p> {
         let (excess, kept) = unsaved.split_at(unsaved.len().saturating_sub(MOST_UNSAVED));
         excess.iter().for_each(|&register| self.save(register));
         let saves = kept.iter().flat_map(|register| self.bindings[register].saves.clone()).collect();
-        Exit { leave, pc: self.pc, saves }
+        Exit { leave, pc: self.pc, ahead: 0, saves }
     }
 
     fn end(&mut self, next: u32) {

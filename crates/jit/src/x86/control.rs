@@ -10,7 +10,7 @@ use super::assembler::{Pending, at, emit, ymm};
 use super::vectors::Home;
 use super::{BIAS, Emitter, REGIONS, STATE};
 use crate::graph::{Edge, Exit, Node};
-use crate::session::{Leave, State, Unsaved, Whereabouts, outcome};
+use crate::session::{AHEAD, Leave, State, Unsaved, Whereabouts, outcome};
 use crate::tool::Member;
 
 /// An exit, with where its vectors were when the region jumped to it.
@@ -32,7 +32,7 @@ impl Emitter<'_> {
             let waits = assembler.jump(Jbe_rel32_64);
             self.detour(
                 vec![waits],
-                &Exit { leave: Leave::Before, pc: *ops.start(), saves: Vec::new() },
+                &Exit { leave: Leave::Before, pc: *ops.start(), ahead: 0, saves: Vec::new() },
                 None,
             );
         }
@@ -138,7 +138,8 @@ impl Emitter<'_> {
         let unsaved = Unsaved(self.graph.unsaved(exit).map(|save| (*save, find(save.value))).collect());
         registers.sort_unstable();
         registers.dedup();
-        self.detours.push(Detour { jumps, outcome: outcome(exit.leave, exit.pc), registers, unsaved, taken });
+        let outcome = outcome(exit.leave, exit.pc) | u32::from(exit.ahead) << AHEAD;
+        self.detours.push(Detour { jumps, outcome, registers, unsaved, taken });
     }
 
     pub(super) fn emit_detours(&mut self) -> Box<[Unsaved]> {

@@ -18,6 +18,9 @@ use crate::session::{Leave, State, outcome};
 impl Emitter<'_> {
     pub(super) fn output(&mut self, value: Node, offset: u32) {
         self.point_at_table(SCALARS);
+        if let Some([word, ..]) = self.graph.constant_words(value) {
+            return emit!(self.vectors.assembler, Mov_rm32_imm32, at(RAX, offset), word);
+        }
         let value = self.vectors.fetch(value);
         emit!(self.vectors.assembler, VEX_Vmovd_rm32_xmm, at(RAX, offset), xmm(value));
     }

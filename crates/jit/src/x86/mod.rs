@@ -64,7 +64,7 @@ pub fn compile(mut graph: Graph, variant: Variant, ops: RangeInclusive<u32>) -> 
     let users = graph.users();
     let needed = (0..).zip(&users).filter(|(_, users)| users.is_some()).map(|(index, _)| Node(index));
     let (order, users) = if variant.rows.is_some() {
-        let order = schedule::schedule(&graph, needed);
+        let order = schedule::schedule(&graph, &Vec::from_iter(needed));
         let users = schedule::users(&graph, &order);
         (order, users)
     } else {
@@ -113,6 +113,7 @@ impl Emitter<'_> {
             Step::Branch { votes, when, edge, exit } => self.branch(*votes, *when, *edge, exit),
             &Step::Jump(edge) => self.jump(edge),
             &Step::Output { value, offset } => self.output(value, offset),
+            Step::Checkpoint => {}
             &Step::SetIdle(index, value) => self.set_idle(index, value),
             Step::RequireZero { value, exit } => self.require_zero(*value, exit),
             &Step::Decide { value, when, edge } => self.decide(value, when, edge),

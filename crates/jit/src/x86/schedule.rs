@@ -17,10 +17,10 @@ struct Scheduler<'g> {
 }
 
 /// The steps to run, in order, from those that are needed.
-pub fn schedule(graph: &Graph, needed: impl Iterator<Item = Node>) -> Vec<Node> {
+pub fn schedule(graph: &Graph, needed: &[Node]) -> Vec<Node> {
     let (order, reads, writes) = Default::default();
     let mut scheduler = Scheduler { graph, order, is_placed: vec![false; graph.steps.len()], reads, writes };
-    for node in needed {
+    for (position, &node) in needed.iter().enumerate() {
         match *graph.step(node) {
             Step::Compute(_) => {}
             // A region names a part of the frame before it saves to that, unless a call has come between.
@@ -33,10 +33,26 @@ pub fn schedule(graph: &Graph, needed: impl Iterator<Item = Node>) -> Vec<Node> 
                 scheduler.writes.retain(|&write| !is_replaced(write));
                 scheduler.writes.push(node);
             }
-            _ => scheduler.catch_up(node),
+            // These go back to a checkpoint, so the frame must stay as it was there.
+            Step::Guard(_) | Step::RequireZero { .. } => scheduler.catch_up(Vec::new(), &[node]),
+            _ => {
+                let writes = std::mem::take(&mut scheduler.writes);
+                scheduler.catch_up(writes, &with_next_stores(graph, &needed[position..]));
+            }
         }
     }
     scheduler.order
+}
+
+/// The first step, and the stores that come straight after it if it is one. All of their values are best worked out
+/// before any of them, since every load must be made by then.
+fn with_next_stores(graph: &Graph, steps: &[Node]) -> Vec<Node> {
+    let is_store = |node: &Node| matches!(graph.step(*node), Step::Store { .. });
+    let is_work = |node: &Node| {
+        matches!(graph.step(*node), Step::Compute(_) | Step::Constant(_) | Step::InFrame(_) | Step::Idle(_))
+    };
+    let run = steps.iter().copied().filter(|node| !is_work(node)).take_while(is_store);
+    if is_store(&steps[0]) { run.collect() } else { vec![steps[0]] }
 }
 
 /// For each step, where in the order its vector is needed, last first.
@@ -51,11 +67,10 @@ pub fn users(graph: &Graph, order: &[Node]) -> Vec<SmallVec<[u32; 4]>> {
 }
 
 impl Scheduler<'_> {
-    /// Places all that is due before a step, and then the step.
-    fn catch_up(&mut self, node: Node) {
-        let graph = self.graph;
-        let mut due = std::mem::take(&mut self.writes);
-        let mut unexplored = Vec::from_iter(due.iter().copied().chain([node]));
+    /// Places some writes and the work that they and some steps need, and then those steps.
+    fn catch_up(&mut self, writes: Vec<Node>, steps: &[Node]) {
+        let (graph, mut due) = (self.graph, writes);
+        let mut unexplored = [&due, steps].concat();
         let mut is_due = rustc_hash::FxHashSet::default();
         while let Some(user) = unexplored.pop() {
             for source in graph.sources(graph.step(user)) {
@@ -71,8 +86,7 @@ impl Scheduler<'_> {
             Step::Output { value, .. } => (u8::MAX, value.0, true),
             _ => (graph.group_of(node).unwrap_or(u8::MAX), node.0, false),
         });
-        due.into_iter().for_each(|node| self.place(node));
-        self.place(node);
+        due.iter().chain(steps).for_each(|&node| self.place(node));
     }
 
     fn place(&mut self, node: Node) {

@@ -44,7 +44,7 @@ impl Exec<'_> {
         let (mut stopped, mut telling) =
             begun.map_or((None, Telling::from(*start)), |begun| (Some(begun.stop), begun.telling));
         let last = loop {
-            let Stop { leave, pc, executed } = if let Some(stop) = stopped.take() {
+            let Stop { leave, pc, executed, .. } = if let Some(stop) = stopped.take() {
                 stop
             } else if *start >= limit {
                 break None;

@@ -1,9 +1,8 @@
 //! Random kernels, with divergent branches and loops, barriers, races, clocks and faults, on every tier.
 
 use fastrand::Rng;
-use jit::Tier;
 
-use super::{DIALECTS, Engine, SHARED_BYTES, assemble, effort};
+use super::{DIALECTS, SHARED_BYTES, address, assert_tiers_agree, effort};
 use crate::isa::Dialect;
 
 const KERNELS: usize = 16;
@@ -16,7 +15,7 @@ const REGISTERS: u32 = 12;
 
 /// Each `@v` is a vector register, `@V` two, `@s` and `@S` the same of scalar ones, `@m` a mask and `@n` a small number.
 /// `|` parts CDNA's form from RDNA's.
-const ARITHMETIC: [&str; 34] = [
+const ARITHMETIC: [&str; 37] = [
     "v_add_u32 @v, @v, @v",
     "v_xor_b32 @v, @s, @v",
     "v_mov_b32 @v, @s",
@@ -36,7 +35,7 @@ const ARITHMETIC: [&str; 34] = [
     "v_cndmask_b32 @v, 1, @v, @m",
     "v_div_fmas_f32 @v, @v, @v, @v",
     "v_pk_mul_f32 @V, @V, @V|v_sub_f32 @v, @v, @v",
-    "v_bfrev_b32 @v, @v",
+    "v_perm_b32 @v, @v, @v, @v",
     "v_mbcnt_lo_u32_b32 @v, @s, @v",
     "v_readfirstlane_b32 @s, @v",
     "v_readlane_b32 @s, @v, @n",
@@ -48,7 +47,10 @@ const ARITHMETIC: [&str; 34] = [
     "s_xor_MASK @m, @m, EXEC",
     "s_and_MASK VCC, @m, VCC",
     "s_mov_b64 @S, @n",
-    "s_brev_b32 @s, @s",
+    "s_andn2_b64 @S, @S, @S",
+    "s_or_b64 @S, @S, @S",
+    "s_lshl_b64 @S, @S, @n",
+    "s_wqm_b32 @s, @s",
     "s_load_dword s8, s[0:1], 0\ns_sub_u32 @s, s8, s4",
     "s_memtime @S|s_getreg_b32 @s, hwreg(29)",
 ];
@@ -150,8 +152,13 @@ impl Writer {
             }
             _ => {
                 self.offset(scale, BYTES);
-                self.line("v_mov_b32 v23, s5\nv_add_co_u32 v22, VCC, s4, v20");
-                self.line("v_addc_co_u32 v23, VCC, 0, v23, VCC|v_add_co_ci_u32 v23, VCC, 0, v23, VCC");
+                // A negative index is sometimes made up for by the base, as is one that is far too great.
+                let (is_signed, shift) = (self.random.bool(), self.random.u32(..=scale));
+                let excess = [0, 0, 7, 1 << 30, if is_signed { -9 } else { 1 << 31 }][self.random.usize(..5)];
+                self.line(&format!("v_lshrrev_b32 v22, {shift}, v20"));
+                self.line(&address(self.dialect, is_signed, shift, excess));
+                // The address then comes from the frame, with nothing known of how it was made.
+                self.one_of(&["", "", "", "s_barrier"]);
                 self.one_of(&GLOBAL);
             }
         }
@@ -169,6 +176,9 @@ impl Writer {
             self.labels += 1;
             let (label, saved) = (format!(".L{}", self.labels), self.mask(40 + 2 * depth));
             match self.random.u8(..if depth < 2 { 16 } else { 11 }) {
+                0 if self.dialect.wave_size == 32 => {
+                    self.line("v_dual_mul_f32 v2, v3, v4 :: v_dual_mov_b32 v3, v2")
+                }
                 0..7 => (0..3).for_each(|_| self.one_of(&ARITHMETIC)),
                 7..11 => self.access(),
                 11 => self.line("s_barrier"),
@@ -241,27 +251,10 @@ fn random_kernels_leave_the_same_memory_and_faults() {
             writer.kernel()
         }));
         let initial = Vec::from_iter((0..BYTES / 4 + 256).map(|_| writer.random.u32(..)));
-        let object = assemble(dialect, &bodies);
-        let [interpreter, others @ ..] =
-            [Tier::None, Tier::Hot, Tier::All].map(|tier| Engine::new(&object, tier));
-        for (number, body) in bodies.iter().enumerate() {
-            let shape = (BLOCKS, [256, 192, 200][number % 3]);
-            let expected = interpreter.run(number, shape, &initial);
-            assert!(expected.fault.is_none() || number % 5 == 4, "{:?}\n{body}", expected.fault);
-            faults += usize::from(expected.fault.is_some());
-            for engine in &others {
-                let found = engine.run(number, shape, &initial);
-                let (difference, tier) = (found.difference(&expected), engine.program.options().tier);
-                assert!(
-                    found == expected,
-                    "{dialect:?}, {tier:?}, {number}: {difference:x?}, {:?}\n{body}",
-                    found.fault
-                );
-                assert!(
-                    expected.fault.is_some() || engine.has_compiled(number),
-                    "{tier:?} compiled nothing of\n{body}"
-                );
-            }
+        let shape = |number: usize| (BLOCKS, [256, 192, 200][number % 3]);
+        for (number, outcome) in assert_tiers_agree(dialect, &bodies, shape, &initial).iter().enumerate() {
+            assert!(outcome.fault.is_none() || number % 5 == 4, "{:?}\n{}", outcome.fault, bodies[number]);
+            faults += usize::from(outcome.fault.is_some());
         }
     }
     assert!(faults > 0, "no kernel faulted");

@@ -1,6 +1,6 @@
 //! Holds compiled code to the interpreter, on kernels that `llvm-mc` assembles.
 
-mod bench;
+mod edges;
 mod kernels;
 mod opcodes;
 
@@ -79,6 +79,52 @@ fn assemble(dialect: Dialect, bodies: &[String]) -> Arc<CodeObject> {
         assert!(output.status.success(), "{target}: {:.2000}", String::from_utf8_lossy(&output.stderr));
     }
     Arc::new(CodeObject::parse(&std::fs::read(folder.path().join("k.co")).unwrap()).unwrap())
+}
+
+/// Puts in `v[22:23]` the address that is `v22 << shift` beyond `s[4:5]`, as compilers do. The index is too great by
+/// `excess` before it is widened, and the base too small by as much.
+fn address(dialect: Dialect, is_signed: bool, shift: u32, excess: i64) -> String {
+    let widen = if is_signed { "v_ashrrev_i32 v23, 31, v22" } else { "v_mov_b32 v23, 0" };
+    let scale = if shift > 0 { format!("v_lshlrev_b64 v[22:23], {shift}, v[22:23]") } else { String::new() };
+    let with_carry = if dialect.target.is_rdna() { "v_add_co_ci_u32" } else { "v_addc_co_u32" };
+    let add = match dialect.target {
+        Target::Gfx942 if is_signed => format!("v_lshl_add_u64 v[22:23], v[22:23], {shift}, s[10:11]"),
+        _ => format!(
+            "{scale}\nv_mov_b32 v21, s11\nv_add_co_u32 v22, VCC, s10, v22\n{with_carry} v23, VCC, v21, v23, VCC"
+        ),
+    };
+    let [excess, low, high] = [excess, excess << shift, excess << shift >> 32].map(|word| word as u32);
+    format!(
+        "s_sub_u32 s10, s4, {low}\ns_subb_u32 s11, s5, {high}\nv_add_u32 v22, {excess}, v22\n{widen}\n{add}\n"
+    )
+}
+
+/// Runs each kernel, with the blocks and threads that its number gives, on every tier. Gives what came of them.
+fn assert_tiers_agree(
+    dialect: Dialect,
+    bodies: &[String],
+    shape: impl Fn(usize) -> (u32, u32),
+    initial: &[u32],
+) -> Vec<Outcome> {
+    let object = assemble(dialect, bodies);
+    let [interpreter, others @ ..] =
+        [Tier::None, Tier::Hot, Tier::All].map(|tier| Engine::new(&object, tier));
+    let compare = |(number, body): (usize, &String)| {
+        let expected = interpreter.run(number, shape(number), initial);
+        assert!(!interpreter.has_compiled(number));
+        for engine in &others {
+            let (found, tier) = (engine.run(number, shape(number), initial), engine.program.options().tier);
+            let (difference, faults) = (found.difference(&expected), [&found.fault, &expected.fault]);
+            assert!(
+                found == expected,
+                "{dialect:?}, {tier:?}, {number}: {difference:x?}, {faults:?}\n{body}"
+            );
+            let is_cold = tier == Tier::Hot && expected.fault.is_some();
+            assert!(is_cold || engine.has_compiled(number), "{tier:?} compiled nothing of\n{body}");
+        }
+        expected
+    };
+    bodies.iter().enumerate().map(compare).collect()
 }
 
 /// A code object on a machine with one worker, where even races always end alike.

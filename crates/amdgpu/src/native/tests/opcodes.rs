@@ -9,7 +9,7 @@ use jit::lockstep::{Cell, Kind};
 use lanes::simd::Level;
 
 use super::{DIALECTS, Engine, assemble, effort};
-use crate::isa::{self, Dialect, EXEC, Instruction, M0, Meaning, VCC, tests};
+use crate::isa::{self, Dialect, EXEC, Instruction, M0, Meaning, NULL, VCC, tests};
 use crate::lower::{self, FIRST_VECTOR, SCC, Setting};
 
 const BLOCKS: usize = 64;
@@ -101,7 +101,7 @@ fn registers(instruction: &Instruction) -> Option<[Vec<Cell>; 2]> {
     matches!(kind, Kind::Parts(parts) if is_plain && !parts.is_empty()).then_some(both)
 }
 
-/// `None` for what every kernel sets and stores anyway.
+/// `None` for what every kernel sets and stores anyway, and for the null register, which a pair from M0 on reaches.
 fn name(cell: Cell) -> Option<String> {
     Some(match cell {
         Cell::Vector(register) if register < FIRST_VECTOR + isa::FIRST_ACCUMULATOR => {
@@ -113,7 +113,7 @@ fn name(cell: Cell) -> Option<String> {
             VCC => "vcc_lo".into(),
             index if index == VCC + 1 => "vcc_hi".into(),
             M0 => "m0".into(),
-            index if index == SCC || index / 2 == EXEC / 2 => return None,
+            index if index == SCC || index == NULL || index / 2 == EXEC / 2 => return None,
             index => unreachable!("no encoding names scalar register {index}"),
         },
     })

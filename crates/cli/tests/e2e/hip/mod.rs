@@ -5,6 +5,7 @@ mod checks;
 mod commands;
 mod faults;
 mod forwarding;
+mod native;
 mod patterns;
 mod programs;
 mod runtime;

@@ -2,14 +2,18 @@
 //!
 //! Each row of a vector register is a register of the shared translator. A scalar one is a vector whose lanes are equal,
 //! and is written back only where something outside the region can see it.
+//!
+//! An access that is not as expected goes back to a *checkpoint*, from which the interpreter does the work again. So what
+//! only leads up to an access, such as each lane's address, need never be computed.
 
+mod address;
 mod formula;
 mod transfer;
 
 use std::cell::RefCell;
 
 use iced_x86::Code::VEX_Vpbroadcastd_ymm_xmmm32;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Binding, Experience, Region, Row, Translator};
 use crate::graph::{Edge, Exit, Node, Save, Step, VECTOR};
@@ -18,6 +22,17 @@ use crate::lockstep::{Cell, Cells, Instruction, Kind, Part, Program, SCALARS, SP
 use crate::plan::Plan;
 use crate::session::Leave;
 use crate::{Operand, Register, Term, Value, Variant};
+
+/// A region goes on past a place that jumps lead to, unless it has this many parts that work lane by lane. What lies
+/// there is then compiled twice, but the arithmetic on masks that ends a branch often folds away.
+const SHORT: u32 = 4;
+
+/// An instruction since which nothing has happened that can be seen outside the region.
+struct Checkpoint {
+    pc: u32,
+    /// What the frame lacks there.
+    saves: Vec<Node>,
+}
 
 #[derive(Clone, Copy)]
 struct Scalar {
@@ -36,6 +51,11 @@ struct Lockstep<'p> {
     /// What a scalar was made from: the flags of a row's running lanes, or one flag.
     flags: FxHashMap<(Node, Option<u8>), Row>,
     knows_idle_lanes: bool,
+    checkpoint: Option<Checkpoint>,
+    compared: Vec<address::Compared>,
+    /// The vectors that stand for one group's lanes and no others.
+    owned: FxHashSet<Node>,
+    parts_by_lane: u32,
 }
 
 /// A region of at most `length` instructions.
@@ -43,7 +63,7 @@ pub fn translate(
     (plan, program): (&Plan, &Program),
     experience: &dyn Experience,
     variant: Variant,
-    (entry, length): (u32, u32),
+    (entry, length): (u32, u8),
 ) -> Region {
     let rows = 0..program.description.rows;
     let mut this = Lockstep {
@@ -54,6 +74,10 @@ pub fn translate(
         scalars: vec![None; Cell::SCALARS.into()],
         flags: FxHashMap::default(),
         knows_idle_lanes: !variant.is_partial,
+        checkpoint: None,
+        compared: Vec::new(),
+        owned: FxHashSet::default(),
+        parts_by_lane: 0,
     };
     for (row, word) in (0..).zip(program.mask()) {
         let value = match (variant.runs(row), variant.is_partial) {
@@ -65,7 +89,8 @@ pub fn translate(
     this.assume_mask();
     while this.instruction(&program.description.instructions[this.shared.pc as usize]) {
         let next = this.shared.pc + 1;
-        if program.is_target[next as usize] || next - entry >= length {
+        if (program.is_target[next as usize] && this.parts_by_lane >= SHORT) || next - entry >= length.into()
+        {
             this.end(next);
             break;
         }
@@ -78,6 +103,9 @@ impl Lockstep<'_> {
     /// Says whether the region goes on.
     fn instruction(&mut self, instruction: &Instruction) -> bool {
         let pc = self.shared.pc;
+        if !self.is_interpreted(pc) {
+            self.mark_checkpoint();
+        }
         match &instruction.kind {
             Kind::Parts(parts) if parts.iter().all(|part| self.is_possible(part)) => {
                 parts.iter().for_each(|part| self.part(part));
@@ -104,6 +132,8 @@ impl Lockstep<'_> {
     }
 
     fn part(&mut self, part: &Part) {
+        let is_scalar = matches!(part, Part::Formula(formula) if !formula.by_lane);
+        self.parts_by_lane += u32::from(!is_scalar);
         match *part {
             Part::Formula(ref formula) if formula.by_lane => self.vector_formula(formula),
             Part::Formula(ref formula) => self.scalar_formula(formula),
@@ -122,7 +152,7 @@ impl Lockstep<'_> {
                 for row in self.running.clone() {
                     let words = [self.scalar(first + u16::from(row)), self.mask[usize::from(row)]];
                     let value = self.terms(words, |[flags, mask]| (flags & mask).value).parts[0];
-                    let exit = self.exit(Leave::Before);
+                    let exit = self.retreat(Leave::Before);
                     self.shared.graph.push(Step::RequireZero { value, exit });
                 }
             }
@@ -149,10 +179,24 @@ impl Lockstep<'_> {
     fn each_group<R>(&mut self, row: u8, mut build: impl FnMut(&mut Self, usize) -> R) -> [R; 4] {
         std::array::from_fn(|group| {
             self.shared.graph.claim(None);
-            let built = build(self, group);
+            let (first, built) = (self.shared.graph.steps.len(), build(self, group));
+            if self.shared.variant.is_partial {
+                self.note_owned(first);
+            }
             self.shared.graph.claim(Some(4 * row + group as u8));
             built
         })
+    }
+
+    /// Of the steps from `first` on, which work for one group, notes those that no other group can come by.
+    fn note_owned(&mut self, first: usize) {
+        for (index, step) in self.shared.graph.steps.iter().enumerate().skip(first) {
+            let is_owned = match step {
+                Step::Compute(operation) => operation.sources.iter().any(|it| self.owned.contains(it)),
+                step => matches!(step, Step::InFrame(_)),
+            };
+            self.owned.extend(is_owned.then_some(Node(index as u32)));
+        }
     }
 
     fn constant(&mut self, bits: u64) -> Value {
@@ -194,8 +238,7 @@ impl Lockstep<'_> {
                 offset: line.line * LINE + group as u32 * VECTOR,
                 idle: is_partial.then_some(4 * row + group as u8),
                 loose: false,
-                // Two rows can come by the same value.
-                is_own: false,
+                is_own: this.owned.contains(&values[group].parts[0]),
                 needed: false,
             }))
         });
@@ -248,6 +291,35 @@ impl Lockstep<'_> {
         self.shared.exit(leave)
     }
 
+    /// Makes the current instruction the checkpoint, unless there is one.
+    fn mark_checkpoint(&mut self) -> &mut Checkpoint {
+        let pc = self.shared.pc;
+        if self.checkpoint.is_none() {
+            self.prepare_exit();
+            self.shared.graph.push(Step::Checkpoint);
+        }
+        let shared = &self.shared;
+        self.checkpoint.get_or_insert_with(|| {
+            let saves = shared.unsaved(pc).into_iter().flat_map(|line| shared.bindings[&line].saves.clone());
+            Checkpoint { pc, saves: saves.collect() }
+        })
+    }
+
+    /// An exit at the checkpoint.
+    fn retreat(&mut self, leave: Leave) -> Exit {
+        let checkpoint = self.mark_checkpoint();
+        let (pc, saves) = (checkpoint.pc, std::mem::take(&mut checkpoint.saves));
+        self.shared.need(&saves);
+        Exit { leave, pc, ahead: (self.shared.pc - pc) as u8, saves: Vec::new() }
+    }
+
+    /// Adds a step after which neither the checkpoint nor any guard holds.
+    fn commit(&mut self, step: Step) {
+        self.shared.graph.push(step);
+        self.shared.guards.clear();
+        self.checkpoint = None;
+    }
+
     fn is_interpreted(&self, pc: u32) -> bool {
         self.shared.plan.is_interpreted(pc)
     }
@@ -276,8 +348,7 @@ impl Lockstep<'_> {
             .bindings
             .retain(|register, _| !written.iter().any(|lines| lines.contains(&register.line)));
         let writes = written.iter().map(|lines| lines.start * LINE..lines.end * LINE).collect();
-        self.shared.graph.push(Step::Call { writes, exit });
-        self.shared.guards.clear();
+        self.commit(Step::Call { writes, exit });
     }
 
     /// Gives false, since the region ends.
@@ -309,8 +380,7 @@ impl Lockstep<'_> {
         }
         self.complete_frame(self.program.live(target));
         let edge = Edge { from: self.shared.pc, to: target };
-        self.shared.graph.push(Step::Decide { value: bits.parts[0], when, edge });
-        self.shared.guards.clear();
+        self.commit(Step::Decide { value: bits.parts[0], when, edge });
         true
     }
 
@@ -328,8 +398,7 @@ impl Lockstep<'_> {
         }
         let high = words.get(1).copied().unwrap_or_else(|| self.constant(0));
         let mask = self.shared.group().pair([words[0], high]).parts[0];
-        self.shared.graph.push(Step::Regroup { mask, next });
-        self.shared.guards.clear();
+        self.commit(Step::Regroup { mask, next });
         self.assume_mask();
         true
     }

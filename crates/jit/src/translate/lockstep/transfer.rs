@@ -32,15 +32,12 @@ impl Lockstep<'_> {
     }
 
     fn guard(&mut self, addresses: Row, access: &Access, pattern: Pattern) -> Node {
-        self.prepare_exit();
-        let (first_new, shortcut) = (self.shared.graph.steps.len(), self.shortcut());
-        let node = self.shared.guard(addresses, access, pattern);
-        if let Step::Guard(guard) = self.shared.graph.step_mut(node)
-            && node.0 as usize >= first_new
-        {
-            guard.shortcut = shortcut;
+        if let Some((guard, _)) = self.shared.share_guard(addresses, access, pattern) {
+            return guard;
         }
-        node
+        let (exit, found) = (self.retreat(Leave::Surprised), self.locate(addresses, pattern));
+        let shortcut = self.shortcut();
+        self.shared.add_guard((addresses, access, pattern), found, shortcut, exit).0
     }
 
     /// The guard of each running row.
@@ -90,6 +87,10 @@ impl Lockstep<'_> {
         for (row, guard) in self.guards(address, access, pattern) {
             let mut reader = Reader::new(guard);
             let words: [Elements; 4] = self.each_group(row, |this, group| {
+                // To load a vector again costs less than to keep it for another group, unless all can share their work.
+                if pattern.stride() != Some(0) {
+                    reader = Reader::new(guard);
+                }
                 let places = pieces.iter().zip(groups.iter().map(|groups| groups[group]));
                 places
                     .flat_map(|(piece, (at, how))| this.shared.load_group(&mut reader, piece, &at, how))
@@ -110,6 +111,7 @@ impl Lockstep<'_> {
                     let elements = self.elements(access, data, row);
                     self.shared.row = row;
                     self.shared.store_rows(guard, access, &groups, &elements);
+                    self.checkpoint = None;
                 }
             }
             None => {
@@ -151,6 +153,7 @@ impl Lockstep<'_> {
         }
         let (shortcut, exit) = (self.shortcut(), self.exit(Leave::Surprised));
         let step = Scattered { access: *access, address, elements: elements.clone(), row, shortcut, exit };
+        self.checkpoint = None;
         let graph = &mut self.shared.graph;
         graph.push(Step::Scattered(Box::new(step)));
         let in_frame = |register: &Register| {
