@@ -65,8 +65,9 @@ impl Image {
     /// The runtime in this file, if there is one and its symbols remain.
     pub fn runtime(&self) -> Option<Runtime> {
         // Every object in every process comes through here. The runtime opens the driver itself, and
-        // this test dismisses most objects without reading their symbols.
-        if !self.section_holds(".dynstr", "dlopen") {
+        // this test dismisses most objects without reading their symbols. This library's are very many.
+        if !self.section_holds(".dynstr", "dlopen") || self.section_holds(".dynstr", "warpglass_cuda_cuInit")
+        {
             return None;
         }
         let functions = entry_points(&Elf::parse(&*self.0).ok()?);
