@@ -98,8 +98,12 @@ extern "C" fn on_interrupt(_signal: libc::c_int) {
             board.ring();
             // The program must not run on meanwhile. The service thread ends this sleep once the workers have
             // finished their turns, which on a busy machine can take seconds.
-            // SAFETY: `sleep` is safe in a signal handler.
-            unsafe { libc::sleep(20) };
+            let text = b"warpglass: gave up waiting to hear where the warps were\n";
+            // SAFETY: both calls are safe in a signal handler, and the length is the text's.
+            unsafe {
+                libc::sleep(20);
+                libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
+            }
         }
         _ => {}
     }
@@ -112,4 +116,6 @@ fn end_by_interrupt() {
         libc::signal(libc::SIGINT, libc::SIG_DFL);
         libc::kill(libc::getpid(), libc::SIGINT);
     }
+    // Warpglass's threads block it, and so does the program's while it is in the handler.
+    linux::signals::unblock(&linux::signals::set_of([libc::SIGINT]));
 }
