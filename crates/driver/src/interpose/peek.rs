@@ -69,18 +69,20 @@ pub fn number(address: u64, size: usize) -> Option<u64> {
 
 /// A NUL-terminated string, or its first `limit` bytes.
 pub fn text(address: u64, limit: usize) -> Option<Vec<u8>> {
-    const STEP: u64 = 64;
     let mut text = Vec::new();
     while text.len() < limit {
-        // An aligned step does not cross into a page that the string does not reach.
-        let (start, from) = (text.len(), address.checked_add(text.len() as u64)?);
-        text.resize(limit.min(start + (STEP - from % STEP) as usize), 0);
-        copy(from, &mut text[start..])?;
-        if let Some(end) = memchr::memchr(0, &text[start..]) {
-            text.truncate(start + end);
+        // An aligned word does not cross into a page that the string does not reach. It is loaded and not copied, since
+        // AddressSanitizer watches the C library's copies, and would blame the program for the bytes past the end.
+        let from = address.checked_add(text.len() as u64)?;
+        let word = number(from & !7, 8)?.to_le_bytes();
+        let bytes = &word[from as usize % 8..];
+        let end = bytes.iter().position(|&byte| byte == 0);
+        text.extend_from_slice(&bytes[..end.unwrap_or(bytes.len())]);
+        if end.is_some() {
             break;
         }
     }
+    text.truncate(limit);
     Some(text)
 }
 
@@ -102,6 +104,7 @@ mod tests {
         assert_eq!(readable_length(edge - 7, 100), 7);
         assert_eq!(text(edge - 7, 100).as_deref(), Some(&b"end"[..]));
         assert_eq!(text(edge - 3, 100), None);
+        assert_eq!(text(edge - 3, 2).as_deref(), Some(&b"ab"[..]));
         assert_eq!(number(edge - 2, 2), Some(u16::from_le_bytes(*b"bc").into()));
         for bad in [0, 0x1234, edge - 2, u64::MAX - 3] {
             assert_eq!(number(bad, 8), None, "{bad:#x}");
