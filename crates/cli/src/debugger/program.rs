@@ -184,7 +184,8 @@ impl State {
     /// Gives back what the command concludes with.
     pub fn finish(&mut self, terminal: &mut Terminal, results: &mut Results) {
         self.kill();
-        self.inbox.count_launches(&mut self.results);
+        self.inbox.conclude(&mut self.terminal, &mut self.results);
+        self.show_findings();
         std::mem::swap(terminal, &mut self.terminal);
         std::mem::swap(results, &mut self.results);
     }

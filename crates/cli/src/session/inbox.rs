@@ -77,7 +77,7 @@ impl<'a> Inbox<'a> {
         self.failure.take()
     }
 
-    pub fn count_launches(&self, results: &mut Results) {
+    fn count_launches(&self, results: &mut Results) {
         let board = self.session.board;
         (results.launches, results.unchecked) = (board.launches(), board.unchecked());
     }

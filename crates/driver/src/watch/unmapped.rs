@@ -76,7 +76,9 @@ fn report(gpu: &Gpu, allocation: &Allocation) {
         words.any(|&word| allocation.contains(Address(u64::from_le_bytes(word))))
     };
     let finding = check::host::unmapped(allocation);
-    let finding = match gpu.machine.status(false).into_iter().map(|status| status.launch).find(points_into) {
+    // Under a debugger, the worker that is waiting for this has its launch locked.
+    let running = if gpu.machine.control().is_some() { Vec::new() } else { gpu.machine.status(false) };
+    let finding = match running.into_iter().map(|status| status.launch).find(points_into) {
         Some(launch) => {
             check::in_launch(finding, &launch).with_site(Site::host(report::host_frames(&launch.origin)))
         }

@@ -122,6 +122,19 @@ fn a_signal_during_a_launch_is_the_exit_code() {
 }
 
 #[test]
+fn an_interrupted_process_ends_as_soon_as_it_has_said_where_its_warps_were() {
+    let scene = Scene::new();
+    let mut command = scene.tool("check");
+    command.arg(&*CUDA).args(["end_in_flight", "correct", "wait"]);
+    let mut run = Conversation::on_pipes(command);
+    run.expect("running in");
+    run.signal(SIGINT);
+    run.expect("interrupted: store_and_stay");
+    assert!(!run.expect("the run was cut short").contains("gave up waiting"));
+    assert_eq!(run.exit_code(), Some(128 + SIGINT));
+}
+
+#[test]
 fn the_findings_so_far_are_in_the_files_when_the_whole_group_is_killed() {
     let scene = Scene::new();
     let mut command = scene.tool("check");
@@ -209,7 +222,7 @@ fn a_closed_pipe_is_the_programs_own_signal_and_no_failure_of_an_answer() {
 
 #[test]
 fn a_process_that_has_run_out_of_descriptors_is_still_heard() {
-    for tool in ["run", "check"] {
+    for tool in ["run", "check", "debug"] {
         assert_overrun(&Scene::play(tool, &*CUDA, &["out_of_descriptors"]));
     }
 }
@@ -218,7 +231,8 @@ fn a_process_that_has_run_out_of_descriptors_is_still_heard() {
 fn registered_memory_that_is_unmapped_is_a_finding_when_the_gpu_touches_it() {
     for (tool, program) in every_tool_and_platform() {
         let outcome = Scene::play(tool, program, &["unmapped_while_registered", "kernel"]);
-        outcome.assert_prints("ok\n").assert_names("use-after-free", &[fault_line(CONDITIONS, "unmapped")]);
+        let line = fault_line(CONDITIONS, if tool == "debug" { "register" } else { "unmapped" });
+        outcome.assert_prints("ok\n").assert_names("use-after-free", &[line]);
     }
     let outcome = Scene::play("run", &*CUDA, &["unmapped_while_registered", "copy"]);
     outcome.assert_prints("ok\n").assert_names("use-after-free", &[fault_line(CONDITIONS, "register")]);
