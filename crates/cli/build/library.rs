@@ -9,6 +9,10 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// From the folder of the command's package, in which its build script runs.
 const WORKSPACE: &str = "../..";
 
+/// The library's allocator starts in every process of the program. Left to itself it would take 1 GiB of each one's address
+/// space, and heed the variables that are meant for the program's own copy.
+const ALLOCATOR_SETTINGS: &str = "MI_DEFAULT_ARENA_RESERVE=32768 MI_NO_GETENV=1";
+
 /// The paths are relative, so that they follow the package if another checkout uses this target folder.
 pub fn watch_sources() -> Result<()> {
     let workspace = Path::new(WORKSPACE);
@@ -36,6 +40,7 @@ pub fn build(out: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(workspace).args(["build", "--locked", "--package", "warpglass-driver"]);
     cargo.args(["--target", &target]).args((profile == "release").then_some("--release"));
+    cargo.env("MIMALLOC_DEFINES", ALLOCATOR_SETTINGS);
     run(cargo.arg("--target-dir").arg(&target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir))?;
     Ok(target_dir.join(target).join(profile).join("libwarpglass_driver.so"))
 }

@@ -13,6 +13,14 @@ pub fn page_of(address: usize) -> usize {
     address - address % page_size()
 }
 
+/// The most that all mappings together may take, as `ulimit -v` sets it.
+pub fn address_space_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a live record.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}
+
 /// Whether every byte of the range is in some mapping, whatever its rights.
 pub fn is_mapped(range: Range<usize>) -> bool {
     let start = page_of(range.start);

@@ -22,7 +22,7 @@ __global__ void store(int* out, int index) {
 
 __global__ void add(int* values, int amount) { values[threadIdx.x] += amount; }
 
-// Stores, says so, and never ends.
+// Stores, says so, and never ends. Stored fixtures name the lines of the two kernels above, which must not move.
 __global__ void store_and_stay(int* out, int index, volatile int* turns) {
   out[index] = 2;  // FAULT stay
   __threadfence_system();
@@ -197,10 +197,14 @@ static void too_large() {
   clean();
 }
 
-static void print_peak() {
-  rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  printf("peak %ld KiB\n", usage.ru_maxrss);
+// The memory that no file backs. The peak would not do, since reading the libraries sets it early on.
+static void print_held() {
+  char line[200];
+  FILE* status = fopen("/proc/self/status", "r");
+  for (long size; fgets(line, sizeof line, status);) {
+    if (sscanf(line, "RssAnon: %ld", &size) == 1) printf("holds %ld KiB\n", size);
+  }
+  fclose(status);
 }
 
 // Takes nearly all that the device has, and uses both ends.
@@ -214,7 +218,7 @@ static void whole_device() {
     REQUIRE(word_at(end) == 7);
   }
   printf("took %zu MiB\n", count * sizeof(int) >> 20);
-  print_peak();
+  print_held();
 }
 
 // With that many allocations alive, an overrun of the one in the middle.
@@ -231,7 +235,7 @@ static void many_allocations() {
   free(all);
 }
 
-// Prints the peak after a tenth of the launches, and after all. They take turns on two streams.
+// Prints the memory held after a tenth of the launches, and after all. They take turns on two streams.
 static void many_launches() {
   int count = atoi(arguments[2]), *values[2] = {zeros(32), zeros(32)};
   cudaStream_t streams[2];
@@ -239,9 +243,20 @@ static void many_launches() {
   for (int launch = 1; launch <= count; ++launch) {
     add<<<1, 32, 0, streams[launch % 2]>>>(values[launch % 2], 1);
     if (launch % 100 == 0) CALL(cudaStreamSynchronize(streams[launch / 100 % 2]));
-    if (launch == count / 10 || launch == count) print_peak();
+    if (launch == count / 10 || launch == count) print_held();
   }
   REQUIRE(word_at(values[0]) + word_at(values[1]) == count);
+}
+
+// Under a limit on address space, the device and the host each have room for this much.
+static void roomy() {
+  const size_t size = 64 << 20;
+  int* last = zeros(size / sizeof(int)) + size / sizeof(int) - 1;
+  void* host = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+  REQUIRE(host != MAP_FAILED);
+  store<<<1, 1>>>(last, 0);
+  REQUIRE(word_at(last) == 1);
+  fault();
 }
 
 static void million_faults() {
@@ -277,8 +292,8 @@ int main(int, char** argv) {
       CONDITION(bulky), CONDITION(clean), CONDITION(end_in_flight), CONDITION(exit_in_flight), CONDITION(fault),
       CONDITION(fault_and_overrun_the_heap), CONDITION(fault_and_wait), CONDITION(fork_and_exec),
       CONDITION(main_thread_exits), CONDITION(many_allocations), CONDITION(many_launches), CONDITION(million_faults),
-      CONDITION(out_of_descriptors), CONDITION(prints_for_ever), CONDITION(sixteen_threads), CONDITION(too_large),
-      CONDITION(unmapped_while_registered), CONDITION(whole_device),
+      CONDITION(out_of_descriptors), CONDITION(prints_for_ever), CONDITION(roomy), CONDITION(sixteen_threads),
+      CONDITION(too_large), CONDITION(unmapped_while_registered), CONDITION(whole_device),
   };
   arguments = argv;
   setvbuf(stdout, nullptr, _IOLBF, 0);

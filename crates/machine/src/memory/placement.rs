@@ -12,7 +12,11 @@ const DEVICE_HINT: usize = 0x2000_0000_0000;
 const HOST_HINT: usize = 0x4000_0000_0000;
 const DEVICE_SIZE: usize = 1 << 45;
 const HOST_SIZE: usize = 1 << 43;
-const SMALLEST_RESERVATION: usize = 1 << 26;
+const SMALLEST_RESERVATION: usize = 1 << 24;
+/// Under a limit on address space, each takes at most one part in this many. The rest is for the program, the threads
+/// and the storage behind device addresses.
+const DEVICE_SHARE: usize = 4;
+const HOST_SHARE: usize = 8;
 
 /// Gaps between allocations, as powers of two. Each has its own zone, and the next is used when one is full. The
 /// widest holds a wrapped 32-bit index into 16-byte elements.
@@ -108,8 +112,9 @@ impl Zone {
     }
 }
 
-/// Splits a range into zones of a half, a quarter and so on, one for each gap.
+/// Splits a range into zones of a half, a quarter and so on, one for each gap of which it holds more than a few.
 fn zones(mut start: u64, mut size: u64, gaps: &[u32]) -> Vec<Zone> {
+    let gaps = &gaps[gaps.partition_point(|&gap| size >> gap < 32).min(gaps.len() - 1)..];
     let zone = |(index, &gap): (usize, &u32)| {
         let share = if index + 1 == gaps.len() { size } else { size / 2 };
         let zone = Zone::new(start, share, gap);
@@ -131,15 +136,16 @@ pub(super) struct AddressSpace {
 
 impl AddressSpace {
     pub fn reserve() -> Option<AddressSpace> {
-        // A limit on address space, or strict overcommit, allows less.
+        let share = |parts: usize| 1 << (linux::memory::address_space_limit() / parts).max(1).ilog2();
+        // Strict overcommit, or a program that is near its limit, allows less.
         let largest = |hint, size: usize, accessible| {
             let sizes = std::iter::successors(Some(size), |size| Some(size / 4));
             sizes
                 .take_while(|&size| size >= SMALLEST_RESERVATION)
                 .find_map(|size| Mapping::new(hint, size, accessible))
         };
-        let host_mapping = Arc::new(largest(HOST_HINT, HOST_SIZE, true)?);
-        let reservation = largest(DEVICE_HINT, DEVICE_SIZE, false)?;
+        let host_mapping = Arc::new(largest(HOST_HINT, HOST_SIZE.min(share(HOST_SHARE)), true)?);
+        let reservation = largest(DEVICE_HINT, DEVICE_SIZE.min(share(DEVICE_SHARE)), false)?;
         let (start, size) = (reservation.start as u64, reservation.length as u64);
         let heap_size = size / 16;
         Some(AddressSpace {

@@ -15,6 +15,8 @@ use crate::observe::TaskEvent;
 const REST: Duration = Duration::from_micros(50);
 /// How many times an idle worker looks for a job before it sleeps, since waking it costs more than a small launch.
 const IDLE_SPINS: usize = 400;
+const NO_THREAD: &str =
+    "the virtual GPU cannot start a thread; raise the limits of `ulimit -u` and `ulimit -v`";
 
 /// What a job leaves for its worker to do.
 enum Sequel {
@@ -34,8 +36,12 @@ impl Shared {
         }
         let idle = state.workers - state.busy_workers;
         if idle < state.jobs.len() && state.workers < self.config.workers.max(1) {
-            state.workers += 1;
-            self.spawn("warpglass-gpu", Shared::work);
+            match self.spawn("warpglass-gpu", Shared::work) {
+                Ok(()) => state.workers += 1,
+                // One worker can do all the work.
+                Err(_) if state.workers > 0 => {}
+                Err(error) => panic!("{NO_THREAD}: {error}"),
+            }
         }
         drop(state);
         self.job_ready.notify_one();
@@ -46,15 +52,14 @@ impl Shared {
         state.calls.push_back((task, call));
         if state.idle_callers < state.calls.len() {
             state.idle_callers += 1;
-            self.spawn("warpglass-host", Shared::serve_calls);
+            self.spawn("warpglass-host", Shared::serve_calls).expect(NO_THREAD);
         }
         self.call_ready.notify_one();
     }
 
-    fn spawn(self: &Arc<Self>, name: &str, body: fn(&Arc<Shared>)) {
+    fn spawn(self: &Arc<Self>, name: &str, body: fn(&Arc<Shared>)) -> std::io::Result<()> {
         let shared = self.clone();
-        let started = linux::threads::spawn(name, move || body(&shared));
-        started.expect("the system refused to start a thread for the virtual GPU");
+        linux::threads::spawn(name, move || body(&shared)).map(drop)
     }
 
     fn serve_calls(self: &Arc<Self>) {

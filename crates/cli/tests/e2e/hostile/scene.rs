@@ -113,12 +113,14 @@ impl Scene {
 
 #[derive(Clone, Copy)]
 pub enum Limit {
+    AddressSpace,
     CoreSize,
     FileSize,
 }
 
 pub fn limit(command: &mut Command, limit: Limit, bytes: u64) {
     let resource = match limit {
+        Limit::AddressSpace => libc::RLIMIT_AS,
         Limit::CoreSize => libc::RLIMIT_CORE,
         Limit::FileSize => libc::RLIMIT_FSIZE,
     };
