@@ -50,7 +50,9 @@ fn json_keeps_every_field_and_its_type() {
         [("findings-version-1.json", "check", "fault"), ("profile-version-1-cuda.json", "profile", "clean")]
     {
         let now = Run::tool(tool, &*CUDA).arg(condition).finish().json;
-        assert_keeps_shape(&serde_json::from_slice(&fixture(name)).unwrap(), &now, name);
+        let stored: Value = serde_json::from_slice(&fixture(name)).unwrap();
+        assert_eq!(now["version"], stored["version"]);
+        assert_keeps_shape(&stored, &now, name);
     }
 }
 

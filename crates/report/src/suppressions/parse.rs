@@ -22,8 +22,12 @@ fn read_line(line: &str, rules: &mut Option<Vec<Rule>>) -> Result<(), Failure> {
     match (key, rules.as_mut()) {
         (HEADER, _) if value == VERSION => _ = rules.get_or_insert_default(),
         (HEADER, _) => {
-            let remedy = format!("this Warpglass reads version {VERSION}");
-            return Err(Failure::new(format!("`{value}` is not a known version of the format"), remedy));
+            let cause =
+                format!("it has version {value} of the format, and this Warpglass reads version {VERSION}");
+            return Err(Failure::new(
+                cause,
+                "upgrade Warpglass, or write the rules again with --write-suppressions",
+            ));
         }
         (_, None) => {
             let cause = if line.starts_with('<') {
