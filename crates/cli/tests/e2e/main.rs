@@ -29,6 +29,7 @@ mod matrix;
 mod modules;
 mod profile;
 mod ptx_features;
+mod ptx_forms;
 mod terminal;
 mod trace;
 mod triton;

@@ -1,6 +1,6 @@
 //! Self-checking programs for everything in PTX but arithmetic, as each compiler and mode emits it.
 
-use testkit::{Build, Outcome, Run};
+use testkit::{Build, Outcome, Run, fault_lines_named};
 
 fn source(name: &str) -> String {
     format!("tests/programs/ptx/{name}.cu")
@@ -54,5 +54,20 @@ fn optimised_ptx_from_clang_runs() {
 fn unoptimised_ptx_from_clang_runs() {
     for name in ["heap", "spaces"] {
         run(Build::clang(&source(name)).flag("-O0")).assert_ok();
+    }
+}
+
+#[test]
+fn rare_instructions_and_atomics_of_unusual_sizes_work() {
+    let source = source("rare");
+    let program = Build::nvcc(&source).flags(["-arch=sm_90", "-lineinfo"]).compile();
+    for tool in ["run", "check", "profile"] {
+        Run::tool(tool, &program).finish().assert_ok();
+        for (bug, kind) in [
+            ("a_wide_atomic_is_misaligned", "misaligned"),
+            ("a_swap_changes_bytes_beyond_the_end", "out-of-bounds"),
+        ] {
+            Run::tool(tool, &program).arg(bug).finish().assert_names(kind, &fault_lines_named(&source, bug));
+        }
     }
 }

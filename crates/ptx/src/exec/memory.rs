@@ -114,6 +114,8 @@ fn elements(i: &mut Instruction, vector: &Operand, count: usize) -> Result<Vec<O
     let found = elements.len();
     if found == count {
         Ok(elements)
+    } else if (count, found) == (1, 2) && matches!(vector, Operand::Name(_)) {
+        Err(Reject::Needs("a 128-bit register as an operand of a narrower type".into()))
     } else {
         Err(Reject::Invalid(format!("it moves {count} values but names {found}")))
     }

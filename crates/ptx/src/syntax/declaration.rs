@@ -37,9 +37,25 @@ impl Cursor<'_> {
     /// A declaration from its state space to its semicolon.
     pub fn variables(&mut self, linkage: Linkage) -> Parsed<Vec<Variable>> {
         let template = self.specifiers(linkage)?;
-        let variables = self.separated(|cursor| cursor.declarator(template.clone()))?;
+        let groups = self.separated(|cursor| cursor.group(template.clone()))?;
         self.expect(";")?;
-        Ok(variables)
+        Ok(groups.into_iter().flatten().collect())
+    }
+
+    /// One variable, or those for which `v<3>` is short. Registers are so many that they stay one range.
+    fn group(&mut self, template: Variable) -> Parsed<Vec<Variable>> {
+        let (start, variable) = (self.token, self.declarator(template)?);
+        let Some(count) = variable.range.filter(|_| variable.space != StateSpace::Reg) else {
+            return Ok(vec![variable]);
+        };
+        if variable.initializer.is_some() || !variable.dimensions.is_empty() {
+            return Err(
+                self.error_at(start, "numbered variables cannot be arrays or be initialised".to_owned())
+            );
+        }
+        self.expand(start, u64::from(count) * (size_of::<Variable>() + variable.name.len()) as u64)?;
+        let name = |index| smol_str::format_smolstr!("{}{index}", variable.name);
+        Ok((0..count).map(|index| Variable { name: name(index), range: None, ..variable.clone() }).collect())
     }
 
     /// `(results) name (parameters)`, where either list may be absent.

@@ -158,6 +158,10 @@ impl<'a> Lexer<'a> {
             ('0'..='9', _) => (Kind::Number, self.number_end(start)),
             ('a'..='z' | 'A'..='Z' | '_' | '$', _) => (Kind::Word, self.word_end(start)),
             ('%', next) if is_word_byte(next) => (Kind::Word, self.word_end(start + 1)),
+            // A modifier such as `.2d` starts with a digit too.
+            ('.', b'0'..=b'9') if self.text[start..self.number_end(start + 1)].parse::<f64>().is_ok() => {
+                (Kind::Number, self.number_end(start + 1))
+            }
             ('.', next) if is_word_byte(next) => (Kind::Dotted, self.dotted_end(start)),
             ('"', _) => self.string_end(start).map_or((Kind::Invalid, start + 1), |end| (Kind::String, end)),
             ('/', b'*') => (Kind::Invalid, self.text.len()),
