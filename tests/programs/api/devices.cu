@@ -90,6 +90,11 @@ TEST(other_structures_have_the_sizes_of_the_headers) {
   int version;
   CHECK(cudaRuntimeGetVersion(&version));
   EXPECT_EQ(version / 1000, CUDART_VERSION / 1000);
+#if CUDART_VERSION < 13000
+  double half = 0.5;
+  CHECK(cudaSetDoubleForDevice(&half));
+  EXPECT_EQ(half, 0.5);
+#endif
 }
 
 // The test compares this line with the programming guide's table.
@@ -110,6 +115,8 @@ TEST(unknown_devices_and_attributes_are_refused) {
   REFUSED(cudaSetDevice(-1), cudaErrorInvalidDevice);
   REFUSED(cudaDeviceGetAttribute(&value, static_cast<cudaDeviceAttr>(255), 0), cudaErrorInvalidValue);
   REFUSED(cudaGetDevice(nullptr), cudaErrorInvalidValue);
+  std::vector<int> too_many(count + 1);
+  REFUSED(cudaSetValidDevices(too_many.data(), count + 1), cudaErrorInvalidValue);
 }
 
 TEST(no_device_is_visible) {
@@ -131,6 +138,41 @@ TEST(limits_have_their_defaults_and_can_be_raised) {
   EXPECT_EQ(value, 4096);
   REFUSED(cudaDeviceSetLimit(cudaLimitStackSize, 1 << 30), cudaErrorInvalidValue);
 }
+
+__global__ void allocate(void** place) { *place = malloc(4); }
+__global__ void print() { printf("printed\n"); }
+
+TEST(the_heap_and_the_print_buffer_are_sized_before_their_first_use) {
+  Buffer<void*> place(1);
+  CHECK(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 16 << 20));
+  allocate<<<1, 1>>>(place);
+  REFUSED(cudaDeviceSetLimit(cudaLimitMallocHeapSize, 32 << 20), cudaErrorInvalidValue);
+  CHECK(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 16 << 20));
+  print<<<1, 1>>>();
+  REFUSED(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 32 << 20), cudaErrorInvalidValue);
+}
+
+TEST(the_depth_of_synchronisation_is_a_limit_only_before_sm_90) {
+  size_t depth;
+  cudaError_t expected = attribute(cudaDevAttrComputeCapabilityMajor) < 9 ? cudaSuccess : cudaErrorUnsupportedLimit;
+  REFUSED(cudaDeviceGetLimit(&depth, cudaLimitDevRuntimeSyncDepth), expected);
+  REFUSED(cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, 3), expected);
+}
+
+#if CUDART_VERSION >= 13000
+TEST(links_have_the_atomics_that_their_attributes_promise) {
+  cudaAtomicOperation operations[] = {cudaAtomicOperationIntegerIncrement, cudaAtomicOperationCAS, cudaAtomicOperation(13)};
+  unsigned found[3];
+  CHECK(cudaDeviceGetP2PAtomicCapabilities(found, operations, 2, 0, 1));
+  EXPECT_EQ(found[0], cudaAtomicCapabilityUnsigned | cudaAtomicCapabilityReduction | cudaAtomicCapabilityScalar32);
+  EXPECT(found[1] & cudaAtomicCapabilityScalar128);
+  CHECK(cudaDeviceGetHostAtomicCapabilities(found, operations, 2, 0));
+  EXPECT_EQ(found[1] != 0, attribute(cudaDevAttrHostNativeAtomicSupported));
+  REFUSED(cudaDeviceGetHostAtomicCapabilities(found, operations, 3, 0), cudaErrorInvalidValue);
+  REFUSED(cudaDeviceGetHostAtomicCapabilities(found, operations, 0, 0), cudaErrorInvalidValue);
+  REFUSED(cudaDeviceGetP2PAtomicCapabilities(found, operations, 2, 1, 1), cudaErrorInvalidDevice);
+}
+#endif
 
 __device__ int per_device = 5;
 __global__ void copy_one(int* to, const int* from) { *to = *from; }
@@ -170,7 +212,12 @@ TEST(two_devices_reach_each_other_once_peer_access_is_enabled) {
   CHECK(cudaDeviceCanAccessPeer(&able, 0, 1));
   EXPECT_EQ(able, 1);
   REFUSED(cudaDeviceDisablePeerAccess(1), cudaErrorPeerAccessNotEnabled);
+  cudaPointerAttributes attributes;
+  CHECK(cudaPointerGetAttributes(&attributes, remote));
+  EXPECT(attributes.devicePointer == nullptr);
   CHECK(cudaDeviceEnablePeerAccess(1, 0));
+  CHECK(cudaPointerGetAttributes(&attributes, remote));
+  EXPECT(attributes.devicePointer == remote);
   REFUSED(cudaDeviceEnablePeerAccess(1, 0), cudaErrorPeerAccessAlreadyEnabled);
   copy_one<<<1, 1>>>(local, remote);
   EXPECT_EQ(local.at(0), 9);

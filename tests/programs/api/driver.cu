@@ -155,6 +155,9 @@ TEST(a_library_is_loaded_into_each_context_that_uses_it) {
   OK(cuKernelGetFunction(&function, kernel));
   OK(cuOccupancyMaxPotentialBlockSize(&grid, &threads, function, nullptr, 0, 0));
   EXPECT_EQ(threads, 1024);
+  CUmodule module;
+  OK(cuLibraryGetModule(&module, library));
+  EXPECT_EQ(cuModuleUnload(module), CUDA_ERROR_NOT_PERMITTED);
   OK(cuLibraryUnload(library));
   EXPECT_EQ(cuKernelGetFunction(&function, kernel), CUDA_ERROR_INVALID_HANDLE);
 }
@@ -281,6 +284,11 @@ TEST(pointers_describe_their_allocations) {
   EXPECT(start == device && size == 40);
   OK(cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, device));
   EXPECT(owner == context);
+  OK(cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, device + 4));
+  EXPECT_EQ(start, device + 4);
+  std::thread([&] {
+    EXPECT_EQ(cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, device), CUDA_ERROR_INVALID_CONTEXT);
+  }).join();
   OK(cuMemAllocManaged(&managed, 4, CU_MEM_ATTACH_GLOBAL));
   unsigned type = 9, is_managed = 0;
   CUpointer_attribute which[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
@@ -318,6 +326,11 @@ TEST(entry_points_are_found_by_name_and_probes_are_quiet) {
   CUdriverProcAddressQueryResult status;
   OK(cuGetProcAddress("cuNoSuchCall", &entry, CUDA_VERSION, 0, &status));
   EXPECT(entry == nullptr && status == CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+  OK(cuGetProcAddress("cuMemAllocAsync", &entry, 11010, 0, &status));
+  EXPECT(entry == nullptr && status == CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
+  OK(cuGetProcAddress("cuMemAllocAsync", &entry, 11020, 0, &status));
+  EXPECT(entry != nullptr && status == CU_GET_PROC_ADDRESS_SUCCESS);
+  EXPECT_EQ(cuGetProcAddress("cuInit", &entry, CUDA_VERSION + 10, 0, &status), CUDA_ERROR_INVALID_VALUE);
   new_context();
   const void* table;
   CUuuid identifier{};
@@ -326,4 +339,229 @@ TEST(entry_points_are_found_by_name_and_probes_are_quiet) {
   CUdeviceptr memory;
   OK(reinterpret_cast<decltype(&cuMemAlloc)>(entry)(&memory, size_t{5} << 30));
   OK(cuMemFree(memory));
+}
+
+TEST(a_context_lasts_until_its_last_user_detaches) {
+  CUcontext other = new_context(), context = new_context(), attached;
+  EXPECT_EQ(cuCtxAttach(&attached, 1), CUDA_ERROR_INVALID_VALUE);
+  OK(cuCtxAttach(&attached, 0));
+  EXPECT(attached == context);
+  EXPECT_EQ(cuCtxDetach(other), CUDA_ERROR_INVALID_CONTEXT);
+  OK(cuCtxDetach(context));
+  EXPECT(current() == context);
+  OK(cuCtxDetach(context));
+  EXPECT(current() == other);
+}
+
+TEST(a_reset_spares_a_context_that_the_program_made) {
+  OK(cuInit(0));
+  CUcontext primary;
+  OK(cuDevicePrimaryCtxRetain(&primary, 0));
+  OK(cuCtxSetCurrent(primary));
+  CUdeviceptr in_primary = upload({4});
+  new_context();
+  CUdeviceptr in_own = upload({5});
+  CHECK(cudaDeviceReset());
+  EXPECT_EQ(download(in_primary) * 10 + download(in_own), 45);
+}
+
+TEST(handles_of_two_contexts_do_not_mix) {
+  CUcontext first = new_context();
+  CUstream theirs = new_stream();
+  CUevent event;
+  OK(cuEventCreate(&event, 0));
+  CUcontext second = new_context();
+  EXPECT_EQ(cuCtxRecordEvent(second, event), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuStreamCopyAttributes(new_stream(), theirs), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuCtxEnablePeerAccess(second, 0), CUDA_ERROR_INVALID_CONTEXT);
+  EXPECT_EQ(cuCtxEnablePeerAccess(first, 0), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+  int is_supported;
+  OK(cuDeviceGetExecAffinitySupport(&is_supported, CU_EXEC_AFFINITY_TYPE_SM_COUNT, 0));
+  EXPECT_EQ(cuDeviceGetExecAffinitySupport(&is_supported, CU_EXEC_AFFINITY_TYPE_MAX, 0), CUDA_ERROR_INVALID_VALUE);
+}
+
+__global__ void store_late(int* place) {
+  for (long long start = clock64(); clock64() - start < 20000000;) {
+  }
+  *place = 1;
+}
+
+TEST(a_flag_makes_synchronous_memory_operations_wait) {
+  new_context();
+  OK(cuCtxSetFlags(CU_CTX_SYNC_MEMOPS));
+  CUdeviceptr words = upload({7, 0});
+  int* done = new_pinned();
+  store_late<<<1, 1>>>(done);
+  OK(cuMemcpyDtoD(words + 4, words, 4));
+  EXPECT_EQ(*done, 1);
+  *done = 0;
+  store_late<<<1, 1>>>(done);
+  OK(cuMemsetD32(words, 0, 1));
+  EXPECT_EQ(*done, 1);
+}
+
+TEST(streams_keep_their_advice_and_refuse_what_needs_a_capture) {
+  new_context();
+  CUstream stream = new_stream(), copy = new_stream();
+  CUlaunchAttributeValue domain = {}, links = {}, read;
+  domain.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE;
+  links.nvlinkUtilCentricScheduling = 1;
+  OK(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &domain));
+  OK(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING, &links));
+  EXPECT_EQ(cuStreamSetAttribute(stream, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &links), CUDA_ERROR_INVALID_VALUE);
+  OK(cuStreamCopyAttributes(copy, stream));
+  OK(cuStreamGetAttribute(copy, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, &read));
+  EXPECT_EQ(read.memSyncDomain, CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE);
+  OK(cuStreamGetAttribute(copy, CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING, &read));
+  EXPECT_EQ(read.nvlinkUtilCentricScheduling, 1);
+
+  CUevent event;
+  CUgraph graph;
+  OK(cuEventCreate(&event, 0));
+  EXPECT_EQ(cuEventRecordWithFlags(event, stream, CU_EVENT_RECORD_EXTERNAL), CUDA_ERROR_ILLEGAL_STATE);
+  EXPECT_EQ(cuStreamWaitEvent(stream, event, CU_EVENT_WAIT_EXTERNAL), CUDA_ERROR_ILLEGAL_STATE);
+  OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  OK(cuEventRecord(event, stream));
+  EXPECT_EQ(cuCtxWaitEvent(new_context(), event), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_EQ(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+TEST(a_launch_is_prepared_step_by_step) {
+  new_context();
+  CUmodule module;
+  CUfunction function;
+  CUdeviceptr total, values = upload(counting<int>(4));
+  OK(cuModuleLoad(&module, getenv("MODULE")));
+  OK(cuModuleGetFunction(&function, module, "add_to_total"));
+  OK(cuModuleGetGlobal(&total, nullptr, module, "total"));
+  EXPECT_EQ(cuFuncSetBlockShape(function, 0, 1, 1), CUDA_ERROR_INVALID_VALUE);
+  OK(cuFuncSetBlockShape(function, 4, 1, 1));
+  OK(cuFuncSetSharedSize(function, 64));
+  OK(cuParamSeti(function, 0, 2));
+  OK(cuParamSetv(function, 8, &values, sizeof values));
+  EXPECT_EQ(cuParamSetf(function, -4, 1), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuLaunch(function), CUDA_ERROR_INVALID_VALUE);
+  OK(cuParamSetSize(function, 16));
+  OK(cuLaunch(function));
+  EXPECT_EQ(download(total), 112);
+  OK(cuLaunchGrid(function, 2, 3));
+  // The first byte of this float, which is all that the kernel takes, is 1.
+  OK(cuParamSetf(function, 0, 1.00000012f));
+  OK(cuLaunchGridAsync(function, 1, 1, CU_STREAM_PER_THREAD));
+  EXPECT_EQ(download(total), 112 + 6 * 12 + 6);
+  OK(cuFuncSetSharedSize(function, 1 << 20));
+  EXPECT_EQ(cuLaunch(function), CUDA_ERROR_INVALID_VALUE);
+}
+
+static CUmemLocation location(CUmemLocationType type) {
+  CUmemLocation location = {};
+  location.type = type;
+  return location;
+}
+
+static int range_attribute(CUmem_range_attribute which, CUdeviceptr managed) {
+  int value = 99;
+  OK(cuMemRangeGetAttribute(&value, sizeof value, which, managed, 4));
+  return value;
+}
+
+TEST(managed_memory_is_placed_on_nodes_and_refused_where_the_header_says) {
+  new_context();
+  CUstream stream = new_stream();
+  CUdeviceptr managed, device = upload({0});
+  size_t size = 4096, first = 0;
+  CUmemLocation node = location(CU_MEM_LOCATION_TYPE_HOST_NUMA);
+  OK(cuMemAllocManaged(&managed, size, CU_MEM_ATTACH_GLOBAL));
+  OK(cuMemAdvise(managed, size, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, node));
+  EXPECT_EQ(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE, managed), node.type);
+  EXPECT_EQ(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID, managed), 0);
+  EXPECT_EQ(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, managed), CU_DEVICE_CPU);
+  EXPECT_EQ(cuMemAdvise(managed, size, CU_MEM_ADVISE_SET_ACCESSED_BY, node), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemDiscardBatchAsync(&managed, &size, 1, 0, stream));
+  OK(cuMemDiscardAndPrefetchBatchAsync(&managed, &size, 1, &node, &first, 1, 0, stream));
+  EXPECT_EQ(range_attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE, managed), node.type);
+  EXPECT_EQ(cuMemDiscardBatchAsync(&device, &size, 1, 0, stream), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemDiscardBatchAsync(&managed, &size, 1, 0, nullptr), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemPrefetchBatchAsync(&managed, &size, 1, &node, &first, 1, 0, nullptr), CUDA_ERROR_INVALID_VALUE);
+  OK(cuStreamAttachMemAsync(stream, managed, 0, CU_MEM_ATTACH_SINGLE));
+  EXPECT_EQ(cuStreamAttachMemAsync(nullptr, managed, 0, CU_MEM_ATTACH_SINGLE), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuStreamWriteValue32(stream, managed, 1, 0), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuStreamWaitValue32(stream, managed, 0, CU_STREAM_WAIT_VALUE_EQ), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST(pools_supply_host_and_managed_memory) {
+  new_context();
+  CUmemLocation host = location(CU_MEM_LOCATION_TYPE_HOST), device = location(CU_MEM_LOCATION_TYPE_DEVICE);
+  CUmemPoolProps properties = {CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_NONE, host};
+  CUmemoryPool pinned, managed, chosen;
+  OK(cuMemPoolCreate(&pinned, &properties));
+  CUmemAccess_flags flags;
+  OK(cuMemPoolGetAccess(&flags, pinned, &device));
+  EXPECT_EQ(flags, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+  CUmemAccessDesc access = {device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  OK(cuMemPoolSetAccess(pinned, &access, 1));
+  EXPECT_EQ(cuDeviceSetMemPool(0, pinned), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemSetMemPool(&host, CU_MEM_ALLOCATION_TYPE_PINNED, pinned));
+  OK(cuMemGetMemPool(&chosen, &host, CU_MEM_ALLOCATION_TYPE_PINNED));
+  EXPECT(chosen == pinned);
+  OK(cuMemGetDefaultMemPool(&managed, &device, CU_MEM_ALLOCATION_TYPE_MANAGED));
+  for (CUmemoryPool pool : {pinned, managed}) {
+    CUdeviceptr memory;
+    int type;
+    OK(cuMemPoolGetAttribute(pool, CU_MEMPOOL_ATTR_LOCATION_TYPE, &type));
+    EXPECT_EQ(type, pool == pinned ? host.type : device.type);
+    OK(cuMemAllocFromPoolAsync(&memory, 4, pool, nullptr));
+    store<<<1, 1>>>(reinterpret_cast<int*>(memory), 6);
+    OK(cuCtxSynchronize());
+    EXPECT_EQ(*reinterpret_cast<int*>(memory), 6);
+    if (pool == managed) EXPECT_EQ(range_attribute(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, memory), 0);
+    OK(pool == pinned ? cuMemFree(memory) : cuMemFreeAsync(memory, nullptr));
+  }
+  properties.handleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  EXPECT_EQ(cuMemPoolCreate(&chosen, &properties), CUDA_ERROR_INVALID_VALUE);
+  properties = {CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_NONE, location(CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT)};
+  EXPECT_EQ(cuMemPoolCreate(&chosen, &properties), CUDA_ERROR_INVALID_VALUE);
+  properties = {CU_MEM_ALLOCATION_TYPE_MANAGED};
+  OK(cuMemPoolCreate(&chosen, &properties));
+  properties.maxSize = 1 << 20;
+  EXPECT_EQ(cuMemPoolCreate(&chosen, &properties), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST(copies_and_arrays_keep_to_the_shapes_that_the_header_allows) {
+  new_context();
+  CUdeviceptr large, words = upload({1, 2});
+  OK(cuMemAlloc(&large, size_t{3} << 30));
+  CUDA_MEMCPY2D rows = {};
+  rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  rows.srcDevice = words;
+  rows.dstDevice = large;
+  rows.srcPitch = rows.WidthInBytes = 4;
+  rows.Height = 2;
+  rows.dstPitch = 0x7fffffff;
+  OK(cuMemcpy2D(&rows));
+  ++rows.dstPitch;
+  EXPECT_EQ(cuMemcpy2D(&rows), CUDA_ERROR_INVALID_VALUE);
+
+  CUDA_MEMCPY3D_BATCH_OP volume = {};
+  volume.src.type = volume.dst.type = CU_MEMCPY_OPERAND_TYPE_POINTER;
+  volume.src.op.ptr.ptr = words;
+  volume.dst.op.ptr.ptr = words + 4;
+  volume.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
+  volume.extent = {4, 1, 0};
+  EXPECT_EQ(cuMemcpy3DBatchAsync(1, &volume, 0, new_stream()), CUDA_ERROR_INVALID_VALUE);
+  volume.extent.depth = 1;
+  EXPECT_EQ(cuMemcpy3DBatchAsync(1, &volume, 0, nullptr), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemcpy3DWithAttributesAsync(&volume, 0, nullptr));
+  EXPECT_EQ(download(words + 4), 1);
+
+  CUarray of_words, of_bytes;
+  CUDA_ARRAY3D_DESCRIPTOR shape = {8, 0, 0, CU_AD_FORMAT_UNSIGNED_INT32, 1, CUDA_ARRAY3D_TEXTURE_GATHER};
+  EXPECT_EQ(cuArray3DCreate(&of_words, &shape), CUDA_ERROR_INVALID_VALUE);
+  shape.Flags = 0;
+  OK(cuArray3DCreate(&of_words, &shape));
+  shape.Format = CU_AD_FORMAT_UNSIGNED_INT8;
+  OK(cuArray3DCreate(&of_bytes, &shape));
+  OK(cuMemcpyAtoD(words, of_words, 0, 8));
+  EXPECT_EQ(cuMemcpyAtoD(words, of_words, 0, 6), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyAtoA(of_bytes, 0, of_words, 0, 8), CUDA_ERROR_INVALID_VALUE);
 }

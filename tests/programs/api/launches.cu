@@ -119,3 +119,63 @@ TEST(a_cooperative_grid_must_be_resident) {
   CHECK(cudaLaunchKernelEx(&configuration, count_threads, pointer));
   EXPECT_EQ(count.at(0), (2 * most + 1) * 512);
 }
+
+static cudaError_t launch_with(cudaLaunchAttribute attribute, int* out, size_t shared = 4) {
+  cudaLaunchConfig_t configuration{dim3(1), dim3(1), shared, 0, &attribute, 1};
+  return cudaLaunchKernelEx(&configuration, through_shared, out, static_cast<int>(shared / 4 - 1));
+}
+
+TEST(a_launch_records_only_an_untimed_event_and_takes_only_known_attributes) {
+  Buffer<int> out(1);
+  cudaLaunchAttribute attribute{cudaLaunchAttributeLaunchCompletionEvent};
+  CHECK(cudaEventCreate(&attribute.val.launchCompletionEvent.event));
+  REFUSED(launch_with(attribute, out), cudaErrorInvalidValue);
+  for (int unknown : {15, 19}) REFUSED(launch_with({cudaLaunchAttributeID(unknown)}, out), cudaErrorInvalidValue);
+  EXPECT_EQ(out.at(0), 0);
+  CHECK(cudaEventCreateWithFlags(&attribute.val.launchCompletionEvent.event, cudaEventDisableTiming));
+  CHECK(launch_with(attribute, out));
+  EXPECT_EQ(out.at(0), 12);
+}
+
+TEST(a_mode_decides_whether_shared_memory_must_be_portable) {
+#if CUDART_VERSION >= 13000
+  Buffer<int> out(1);
+  auto launch = [&](cudaSharedMemoryMode mode, size_t shared = 60 << 10) {
+    cudaLaunchAttribute attribute{cudaLaunchAttributeSharedMemoryMode};
+    attribute.val.sharedMemoryMode = mode;
+    return launch_with(attribute, out, shared);
+  };
+  REFUSED(launch(cudaSharedMemoryModeDefault), cudaErrorInvalidValue);
+  CHECK(launch(cudaSharedMemoryModeAllowNonPortable));
+  REFUSED(launch(cudaSharedMemoryModeAllowNonPortable, 1 << 20), cudaErrorInvalidValue);
+  CHECK(cudaFuncSetAttribute(through_shared, cudaFuncAttributeSharedMemoryMode, cudaSharedMemoryModeAllowNonPortable));
+  CHECK(launch(cudaSharedMemoryModeDefault));
+  REFUSED(launch(cudaSharedMemoryModeRequirePortable), cudaErrorInvalidValue);
+  REFUSED(launch(cudaSharedMemoryMode(5), 4), cudaErrorInvalidValue);
+  cudaFuncAttributes attributes;
+  CHECK(cudaFuncGetAttributes(&attributes, through_shared));
+  EXPECT_EQ(attributes.sharedMemoryMode, cudaSharedMemoryModeAllowNonPortable);
+  EXPECT_EQ(out.at(0), 12);
+#else
+  REFUSED(cudaFuncSetAttribute(through_shared, cudaFuncAttribute(16), 2), cudaErrorInvalidValue);
+#endif
+}
+
+#if CUDART_VERSION >= 13000
+TEST(a_mode_decides_whether_a_cluster_must_be_portable) {
+  Buffer<int> count(1);
+  cudaLaunchAttribute attributes[] = {{cudaLaunchAttributeClusterDimension}, {cudaLaunchAttributePortableClusterSizeMode}};
+  attributes[0].val.clusterDim = {16, 1, 1};
+  auto launch = [&](cudaLaunchAttributePortableClusterMode mode) {
+    attributes[1].val.portableClusterSizeMode = mode;
+    cudaLaunchConfig_t configuration{dim3(16), dim3(1), 0, 0, attributes, 2};
+    return cudaLaunchKernelEx(&configuration, count_threads, static_cast<int*>(count));
+  };
+  REFUSED(launch(cudaLaunchPortableClusterModeDefault), cudaErrorInvalidClusterSize);
+  CHECK(launch(cudaLaunchPortableClusterModeAllowNonPortable));
+  CHECK(cudaFuncSetAttribute(count_threads, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+  CHECK(launch(cudaLaunchPortableClusterModeDefault));
+  REFUSED(launch(cudaLaunchPortableClusterModeRequirePortable), cudaErrorInvalidClusterSize);
+  EXPECT_EQ(count.at(0), 32);
+}
+#endif

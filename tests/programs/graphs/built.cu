@@ -237,6 +237,11 @@ TEST(memory_nodes_keep_their_address_and_restrict_their_graph) {
   REFUSED(cudaGraphAddMemFreeNode(&free, maker, &allocate, 1, made.dptr), cudaErrorInvalidValue);
   REFUSED(cudaGraphClone(&clone, maker), cudaErrorNotSupported);
   REFUSED(cudaGraphDestroyNode(copy), cudaErrorNotSupported);
+  cudaGraphNode_t nested;
+  cudaGraph_t embedded;
+  CHECK(cudaGraphAddChildGraphNode(&nested, new_graph(), nullptr, 0, new_graph()));
+  CHECK(cudaGraphChildGraphNodeGetGraph(nested, &embedded));
+  REFUSED(cudaGraphAddMemAllocNode(&nested, embedded, nullptr, 0, &read), cudaErrorNotSupported);
 
   cudaGraphExec_t make = instantiate(maker), use = instantiate(user), second;
   REFUSED(cudaGraphInstantiateWithFlags(&second, maker, 0), cudaErrorNotSupported);
@@ -347,6 +352,158 @@ TEST(a_graph_is_printed_in_dot) {
   EXPECT(text.rfind("digraph", 0) == 0 && text.find("append") != std::string::npos);
   EXPECT(text.find("->") != std::string::npos && text.find("->") == text.rfind("->"));
   REFUSED(cudaGraphDebugDotPrint(graph, "", 0), cudaErrorOperatingSystem);
+}
+
+using Condition = cudaGraphConditionalHandle;
+
+static Condition new_condition(cudaGraph_t graph, unsigned initial = 0) {
+  Condition condition;
+  CHECK(cudaGraphConditionalHandleCreate(&condition, graph, initial, cudaGraphCondAssignDefault));
+  return condition;
+}
+
+// The values of cudaGraphConditionalNodeType. Runtime 12.4's header does not name the last.
+enum Choice { kIf, kWhile, kSwitch };
+
+struct Conditional {
+  Conditional(cudaGraph_t graph, Condition condition, Choice choice, unsigned size, const Nodes& after = {}) {
+    cudaGraphNodeParams parameters = {cudaGraphNodeTypeConditional};
+    parameters.conditional.handle = condition;
+    parameters.conditional.type = cudaGraphConditionalNodeType(choice);
+    parameters.conditional.size = size;
+    status = WITH_DATA(cudaGraphAddNode, _v2)(&node, graph, after.data(), nullptr, after.size(), &parameters);
+    bodies = parameters.conditional.phGraph_out;
+  }
+
+  cudaError_t status;
+  cudaGraphNode_t node;
+  cudaGraph_t* bodies;
+};
+
+// Sets the condition to a number, and then lowers that.
+__global__ void count_down(Condition condition, int* left) { cudaGraphSetConditional(condition, (*left)--); }
+
+static cudaGraphNode_t add_count_down(cudaGraph_t graph, Condition condition, int* left, const Nodes& after = {}) {
+  void* arguments[] = {&condition, &left};
+  cudaKernelNodeParams parameters = {reinterpret_cast<void*>(count_down), dim3(1), dim3(1), 0, arguments};
+  cudaGraphNode_t node;
+  CHECK(cudaGraphAddKernelNode(&node, graph, after.data(), after.size(), &parameters));
+  return node;
+}
+
+TEST(a_kernel_chooses_the_body_that_runs) {
+  struct {
+    Choice choice;
+    unsigned size;
+    int digits_for_3_2_1_0;
+  } cases[] = {{kIf, 1, 1919199}, {kIf, 2, 19191929}, {kSwitch, 3, 9392919}};
+  for (auto [choice, size, expected] : cases) {
+    Buffer<int> number(1), left(std::vector<int>{3});
+    cudaGraph_t graph = new_graph();
+    Condition condition = new_condition(graph);
+    Conditional branch(graph, condition, choice, size, {add_count_down(graph, condition, left)});
+    CHECK(branch.status);
+    EXPECT_EQ(type_of(branch.node), cudaGraphNodeTypeConditional);
+    for (unsigned body = 0; body < size; ++body) add(branch.bodies[body], {append, number, int(body + 1)});
+    add(graph, {append, number, 9}, {branch.node});
+    cudaGraphExec_t executable = instantiate(graph);
+    CHECK(cudaGraphDestroy(graph));
+    for (int round = 0; round < 4; ++round) CHECK(cudaGraphLaunch(executable, nullptr));
+    CHECK(cudaGraphExecDestroy(executable));
+    EXPECT_EQ(number.at(0), expected);
+  }
+}
+
+// A loop that starts by its default, with a captured body that holds a branch.
+static cudaGraph_t loop(int* number, int* left, int digit, unsigned initial) {
+  cudaGraph_t graph = new_graph(), body;
+  Condition again = new_condition(graph, initial), always = new_condition(graph, 1);
+  Conditional repeat(graph, again, kWhile, 1);
+  CHECK(repeat.status);
+  Conditional branch(repeat.bodies[0], always, kIf, 1);
+  CHECK(branch.status);
+  add(branch.bodies[0], {append, number, digit});
+  cudaStream_t stream = new_stream();
+  CHECK(cudaStreamBeginCaptureToGraph(stream, repeat.bodies[0], &branch.node, nullptr, 1, cudaStreamCaptureModeGlobal));
+  count_down<<<1, 1, 0, stream>>>(again, left);
+  CHECK(cudaStreamEndCapture(stream, &body));
+  return graph;
+}
+
+TEST(a_loop_runs_until_a_kernel_ends_it_and_starts_afresh_in_each_launch) {
+  int *number = new_pinned(), *left = new_pinned(2);
+  cudaGraphExec_t executable = instantiate(loop(number, left, 1, 1));
+  run(executable);
+  EXPECT_EQ(*number, 111);
+  *left = 0;
+  run(executable);
+  EXPECT_EQ(*number, 1111);
+  cudaGraphExecUpdateResultInfo info;
+  for (unsigned initial : {0, 1}) {
+    *left = 1;
+    CHECK(cudaGraphExecUpdate(executable, loop(number, left, 2, initial), &info));
+    run(executable);
+  }
+  EXPECT_EQ(*number, 111122);
+  *left = 3000;
+  run(loop(new_pinned(), left, 0, 1));
+  EXPECT_EQ(*left, -1);
+}
+
+TEST(conditional_nodes_restrict_their_graph_and_their_bodies) {
+  cudaGraph_t graph = new_graph(), clone;
+  Condition condition = new_condition(graph);
+  cudaGraphExec_t executable;
+  cudaGraphInstantiateParams outcome = {};
+  REFUSED(cudaGraphInstantiateWithParams(&executable, graph, &outcome), cudaErrorInvalidValue);
+  EXPECT_EQ(outcome.result_out, 5);  // cudaGraphInstantiateConditionalHandleUnused
+  REFUSED(Conditional(new_graph(), condition, kIf, 1).status, cudaErrorInvalidValue);
+  REFUSED(Conditional(graph, condition + 256, kIf, 1).status, cudaErrorInvalidValue);
+  REFUSED(Conditional(graph, condition, kIf, 3).status, cudaErrorInvalidValue);
+  REFUSED(Conditional(graph, condition, kWhile, 2).status, cudaErrorInvalidValue);
+  REFUSED(Conditional(graph, condition, kSwitch, 0).status, cudaErrorInvalidValue);
+  REFUSED(Conditional(graph, condition, kIf, 1, {add_empty(new_graph())}).status, cudaErrorInvalidValue);
+  Conditional branch(graph, condition, kIf, 1);
+  CHECK(branch.status);
+  REFUSED(Conditional(graph, condition, kIf, 1).status, cudaErrorInvalidValue);
+
+  cudaGraphNode_t node;
+  REFUSED(cudaGraphClone(&clone, graph), cudaErrorNotSupported);
+  REFUSED(cudaGraphAddChildGraphNode(&node, new_graph(), nullptr, 0, graph), cudaErrorNotSupported);
+  REFUSED(cudaGraphDestroy(branch.bodies[0]), cudaErrorInvalidValue);
+  cudaGraphExec_t only = instantiate(graph);
+  REFUSED(cudaGraphInstantiateWithFlags(&executable, graph, 0), cudaErrorNotSupported);
+  CHECK(cudaGraphExecDestroy(only));
+  cudaHostNodeParams nine = {append_nine, new_pinned()};
+  CHECK(cudaGraphAddHostNode(&node, branch.bodies[0], nullptr, 0, &nine));
+  REFUSED(cudaGraphInstantiateWithParams(&executable, graph, &outcome), cudaErrorInvalidValue);
+  EXPECT(outcome.result_out == cudaGraphInstantiateNodeOperationNotSupported && outcome.errNode_out == branch.node);
+}
+
+BUG(a_loop_without_an_end_overruns) {
+  Buffer<int> number(1);
+  cudaGraph_t graph = new_graph();
+  Conditional repeat(graph, new_condition(graph, 1), kWhile, 1);
+  add(repeat.bodies[0], {store, number + 1, 1});
+  run(graph);
+}
+
+BUG(a_body_races_with_a_node_beside_it) {
+  Buffer<int> number(1);
+  cudaGraph_t graph = new_graph();
+  add(Conditional(graph, new_condition(graph, 1), kIf, 1).bodies[0], {store, number, 1});
+  add(graph, {store, number, 2});
+  run(graph);
+}
+
+BUG(a_kernel_uses_what_a_node_has_freed) {
+  cudaGraph_t graph = new_graph();
+  cudaMemAllocNodeParams made = allocation(4);
+  cudaGraphNode_t allocate, free;
+  CHECK(cudaGraphAddMemAllocNode(&allocate, graph, nullptr, 0, &made));
+  CHECK(cudaGraphAddMemFreeNode(&free, graph, &allocate, 1, made.dptr));
+  add(graph, {store, static_cast<int*>(made.dptr), 1}, {free});
+  run(graph);
 }
 
 TEST(a_kernel_node_overruns) {

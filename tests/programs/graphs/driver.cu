@@ -95,7 +95,10 @@ TEST(a_node_waits_for_a_word_that_another_writes) {
   OK(cuGraphAddBatchMemOpNode(&writer, graph, &first, 1, &writing));
   OK(cuGraphBatchMemOpNodeGetParams(writer, &read));
   EXPECT(read.count == 1 && read.paramArray->writeValue.address == address(flag));
-  run(graph);
+  CUgraphExec executable = instantiate(graph);
+  OK(cuGraphExecBatchMemOpNodeSetParams(executable, writer, &writing));
+  EXPECT_EQ(cuGraphExecBatchMemOpNodeSetParams(executable, writer, &waiting), CUDA_ERROR_INVALID_VALUE);
+  run(executable);
   EXPECT_EQ(number.at(0), 12);
 }
 
@@ -109,8 +112,37 @@ TEST(a_moved_graph_belongs_to_its_node) {
   OK(cuGraphNodeGetContainingGraph(node, &owner));
   EXPECT(owner == parent);
   EXPECT_EQ(cuGraphDestroy(child), CUDA_ERROR_INVALID_VALUE);
+  CUgraphExec executable;
+  EXPECT_EQ(cuGraphInstantiate(&executable, child, 0), CUDA_ERROR_INVALID_VALUE);
   move.graph.graph = parent;
   EXPECT_EQ(cuGraphAddNode(&node, child, nullptr, nullptr, 0, &move), CUDA_ERROR_INVALID_VALUE);
   run(parent);
   EXPECT_EQ(number.at(0), 12);
+}
+
+TEST(a_conditional_node_stays_in_its_graph_and_its_context) {
+  Buffer<int> number(1);
+  CUgraph graph = new_graph();
+  CUgraphNode node, ours = add(graph, {append, number, 1});
+  CUgraphNodeParams branch = {CU_GRAPH_NODE_TYPE_CONDITIONAL}, move = {CU_GRAPH_NODE_TYPE_GRAPH}, read;
+  CUDA_CONDITIONAL_NODE_PARAMS& conditional = branch.conditional;
+  OK(cuCtxGetCurrent(&conditional.ctx));
+  OK(cuGraphConditionalHandleCreate(&conditional.handle, graph, conditional.ctx, 1, CU_GRAPH_COND_ASSIGN_DEFAULT));
+  conditional.size = 1;
+  OK(cuGraphAddNode(&node, graph, &ours, nullptr, 1, &branch));
+  OK(cuGraphNodeGetParams(node, &read));
+  EXPECT(read.conditional.handle == conditional.handle && read.conditional.phGraph_out[0] == conditional.phGraph_out[0]);
+  add(conditional.phGraph_out[0], {append, number, 2});
+  move.graph = {graph, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE};
+  EXPECT_EQ(cuGraphAddNode(&node, new_graph(), nullptr, nullptr, 0, &move), CUDA_ERROR_NOT_SUPPORTED);
+  run(graph);
+  EXPECT_EQ(number.at(0), 12);
+
+  CUcontext other;
+  CUgraphExec executable;
+  OK(cuCtxCreate(&other, nullptr, 0, 0));
+  CUgraphNode theirs = add(conditional.phGraph_out[0], {append, number, 3});
+  OK(cuCtxPopCurrent(nullptr));
+  EXPECT_EQ(cuGraphInstantiate(&executable, graph, 0), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuGraphKernelNodeCopyAttributes(ours, theirs), CUDA_ERROR_INVALID_VALUE);
 }

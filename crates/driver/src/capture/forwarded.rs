@@ -23,6 +23,9 @@ const DEFAULT_HEAP: u64 = 8 << 20;
 const USE_THE_VIRTUAL_GPU: &str =
     "capture it on the virtual GPU, without --driver, or choose other kernels with --kernel-name";
 
+/// Launches whose arguments have been given by earlier calls.
+const STEPWISE_LAUNCHES: [&str; 4] = ["hipLaunchByPtr", "cuLaunch", "cuLaunchGrid", "cuLaunchGridAsync"];
+
 /// How many streams are being recorded into graphs. Waiting for the context would spoil those.
 static RECORDING_STREAMS: AtomicUsize = AtomicUsize::new(0);
 /// Keeps other threads' launches from running beside a captured one.
@@ -41,8 +44,8 @@ pub fn capture_call(call: &mut Intercepted) {
             let cause = "the kernels of a graph cannot be captured on a real driver";
             crate::watch::report_here(Finding::unsupported(cause, USE_THE_VIRTUAL_GPU));
         }
-        _ if call.entry.name == "hipLaunchByPtr" => {
-            let cause = "a launch by hipLaunchByPtr cannot be captured on a real runtime";
+        _ if STEPWISE_LAUNCHES.contains(&call.entry.name.as_str()) => {
+            let cause = format!("a launch by {} cannot be captured on a real GPU", call.entry.name);
             crate::watch::report_here(Finding::unsupported(cause, USE_THE_VIRTUAL_GPU));
         }
         _ if call.entry.name.contains("StreamBeginCapture") => {

@@ -139,6 +139,15 @@ impl Call {
         }
     }
 
+    /// The same for a batch, which CUDA does not take in the legacy stream.
+    pub fn batch_stream(&self, handle: Handle<Stream>) -> Result<Arc<Stream>> {
+        let stream = self.stream(handle)?;
+        if stream.is_legacy() && self.is_cuda() {
+            return Err(Error::InvalidValue.because("a batch cannot go in the legacy default stream".into()));
+        }
+        Ok(stream)
+    }
+
     pub fn default_stream(&self) -> Result<Arc<Stream>> {
         self.stream(Handle::NULL)
     }

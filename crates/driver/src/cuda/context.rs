@@ -33,7 +33,6 @@ fn checked_flags(flags: u32) -> Result<u32> {
     if flags & CORE_DUMPS != 0 {
         return Err(Error::unsupported("the core dump flags"));
     }
-
     Ok(flags)
 }
 

@@ -73,6 +73,17 @@ impl Operand {
     }
 }
 
+impl VolumeCopy {
+    fn operation(self, gpu: &Gpu) -> Result<Option<Operation>> {
+        let Self { from, to, extent, source_order, .. } = self;
+        require(!machine::transfer::Extent::from(extent).is_empty())?;
+        let element = element_size(gpu, [to.array(), from.array()])?;
+        let extent = Extent { width: extent.width.saturating_mul(element), ..extent };
+        let (to, from) = (to.side(gpu, element, extent)?, from.side(gpu, element, extent)?);
+        ordered(copy::between(gpu, to, from, extent.into())?, source_order)
+    }
+}
+
 /// One value for each of `count` items, from values that each serve the items from its start to the next one's.
 pub fn spread<T: Copy>(values: In<T>, starts: In<usize>, value_count: usize, count: usize) -> Result<Vec<T>> {
     let starts = starts.to_vec(value_count)?;
@@ -97,7 +108,7 @@ fn enqueue_all(
     operation: impl Fn(&Gpu, usize) -> Result<Option<Operation>>,
 ) -> Result<()> {
     failed.offer(usize::MAX);
-    let stream = call.stream(stream)?;
+    let stream = call.batch_stream(stream)?;
     require(count > 0)?;
     let checked = |index| operation(stream.context.gpu, index).inspect_err(|_| failed.offer(index));
     let operations = (0..count).map(checked).collect::<Result<Vec<_>>>()?;
@@ -183,14 +194,7 @@ entry_points!(
         stream: Handle<Stream>,
     ) -> Result<()> {
         require(flags == 0)?;
-        enqueue_all(call, count, failed, stream, |gpu, index| {
-            let VolumeCopy { from, to, extent, source_order, .. } = copies.at(index)?;
-            require(!machine::transfer::Extent::from(extent).is_empty())?;
-            let element = element_size(gpu, [to.array(), from.array()])?;
-            let extent = Extent { width: extent.width.saturating_mul(element), ..extent };
-            let (to, from) = (to.side(gpu, element, extent)?, from.side(gpu, element, extent)?);
-            ordered(copy::between(gpu, to, from, extent.into())?, source_order)
-        })
+        enqueue_all(call, count, failed, stream, |gpu, index| copies.at(index)?.operation(gpu))
     }
 
     #[names(cuda(cuMemcpy3DBatchAsync_v2(ptsz)), cudart13(cudaMemcpy3DBatchAsync(ptsz)))]
@@ -206,6 +210,7 @@ entry_points!(
 
     #[names(cuda(cuMemcpy3DWithAttributesAsync(ptsz)), cudart13(cudaMemcpy3DWithAttributesAsync(ptsz)))]
     fn one_volume(call: &Call, copy: In<VolumeCopy>, flags: u64, stream: Handle<Stream>) -> Result<()> {
-        volumes(call, 1, copy, flags, stream)
+        require(flags == 0)?;
+        copy::transfer(call, Some(stream), |gpu| copy.get()?.operation(gpu))
     }
 );

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::caller::Ordinal;
 use super::constants::{BANK_SIZE, CACHE_PREFERENCE, FUNCTION_ATTRIBUTE};
 use super::{launch_attribute, registration, require};
-use crate::api::{Call, Effect, Field, Out, Type, entry_points, shown};
+use crate::api::{Call, Effect, Field, Library, Out, Type, entry_points, shown};
 use crate::gpu::{Context, Error, Function, Handle, Kernel, Module, Result};
 
 pub const LAST_CACHE_PREFERENCE: u32 = 3;
@@ -128,7 +128,6 @@ fn get_attribute_of(function: &Function, number: u32, value: Out<i32>) -> Result
 }
 
 fn set_attribute_of(call: &Call, function: &Function, number: u32, value: i32) -> Result<()> {
-    let shared_mode = if call.is_runtime() { RUNTIME_SHARED_MODE } else { SHARED_MODE };
     match number {
         MAX_DYNAMIC_SHARED => {
             function.set_max_dynamic_shared(value.try_into().map_err(|_| Error::InvalidValue)?)
@@ -149,7 +148,11 @@ fn set_attribute_of(call: &Call, function: &Function, number: u32, value: i32) -
         }
         CLUSTER_POLICY => require((0..=2).contains(&value))
             .map(|()| function.change_clusters(|clusters| clusters.policy = value as u32)),
-        _ if number == shared_mode && call.is_cuda() => {
+        _ if matches!(
+            (call.library, number),
+            (Library::Cuda, SHARED_MODE) | (Library::Cudart13, RUNTIME_SHARED_MODE)
+        ) =>
+        {
             launch_attribute::shared_mode(value.cast_unsigned()).map(|sizes| function.set_shared_sizes(sizes))
         }
         _ => Err(Error::InvalidValue),

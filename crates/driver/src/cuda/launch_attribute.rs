@@ -20,16 +20,17 @@ const SYNC_DOMAIN: u32 = 10;
 const COMPLETION_EVENT: u32 = 12;
 const DEVICE_UPDATABLE: u32 = 13;
 const UNASSIGNED: u32 = 15;
+const LINK_SCHEDULING: u32 = 16;
 const CLUSTER_SIZE_MODE: u32 = 17;
 const SHARED_MEMORY_MODE: u32 = 18;
 
 const WAIT_AUTOMATICALLY: u32 = 1;
 
-/// The device has no persisting cache and one domain, so a stream only keeps these to be read back.
-const KEPT_BY_STREAMS: [u32; 3] = [ACCESS_POLICY_WINDOW, SYNC_DOMAIN_MAP, SYNC_DOMAIN];
+/// The device has no persisting cache, no links and one domain, so a stream only keeps these to be read back.
+const KEPT_BY_STREAMS: [u32; 4] = [ACCESS_POLICY_WINDOW, SYNC_DOMAIN_MAP, SYNC_DOMAIN, LINK_SCHEDULING];
 
 /// In the order of their numbers.
-pub const PORTABILITIES: [Portability; 3] = [Portability::AsSet, Portability::Required, Portability::Waived];
+const PORTABILITIES: [Portability; 3] = [Portability::AsSet, Portability::Required, Portability::Waived];
 
 /// `CUsharedMemoryMode`. Its last two values allow oversized shared memory too, which no model has.
 pub fn shared_mode(number: u32) -> Result<Portability> {

@@ -90,7 +90,7 @@ entry_points!(
         stream: Handle<Stream>,
     ) -> Result<()> {
         require(flags == 0 && count > 0)?;
-        let (gpu, stream) = (call.gpu()?, call.stream(stream)?);
+        let (gpu, stream) = (call.gpu()?, call.batch_stream(stream)?);
         (0..count).try_for_each(|index| gpu.advice(addresses.at(index)?, sizes.at(index)?).map(drop))?;
         stream.enqueue(Operation::Nothing)
     }
@@ -113,6 +113,7 @@ entry_points!(
         stream: Handle<Stream>,
     ) -> Result<()> {
         require(flags == 0)?;
+        call.batch_stream(stream)?;
         for (index, to) in
             super::copy_batch::spread(locations, starts, location_count, count)?.into_iter().enumerate()
         {

@@ -126,6 +126,9 @@ entry_points!(
         #[shown(of(&POINTER_ATTRIBUTE))] number: u32,
         address: u64,
     ) -> Result<()> {
+        if number == DEVICE_POINTER {
+            call.any_context()?;
+        }
         write(data, number, attribute(call.gpu()?, address, number).ok_or(Error::InvalidValue)?)
     }
 

@@ -46,14 +46,16 @@ impl Properties {
     }
 
     fn source(&self, call: &Call) -> Result<(&'static Device, Supply)> {
+        let (device, supply) = source_at(call, self.location, self.kind)?;
         if self.shareable_handles != 0 {
+            require(!matches!(supply, Supply::Managed(_) | Supply::Pinned(Place::Host)))?;
             return Err(Error::unsupported("memory that is shared between processes"));
         }
         if self.usage != 0 {
             return Err(Error::unsupported("memory for hardware decompression"));
         }
         require(self.kind != MANAGED || self.capacity == 0)?;
-        source_at(call, self.location, self.kind)
+        Ok((device, supply))
     }
 }
 

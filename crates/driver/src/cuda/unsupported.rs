@@ -145,8 +145,7 @@ crate::api::unsupported! {
     }
     "Deprecated calls, and those with 32-bit sizes" {
         cuda(
-            cuDeviceTotalMem,
-            cuLaunchCooperativeKernelMultiDevice, cuMemAlloc, cuMemAllocHost,
+            cuDeviceTotalMem, cuLaunchCooperativeKernelMultiDevice, cuMemAlloc, cuMemAllocHost,
             cuMemAllocPitch, cuMemFree, cuMemGetAddressRange, cuMemGetInfo, cuMemHostGetDevicePointer,
             cuMemcpy2D, cuMemcpy2DAsync, cuMemcpy2DUnaligned, cuMemcpy3D, cuMemcpy3DAsync, cuMemcpyDtoD,
             cuMemcpyDtoDAsync, cuMemcpyDtoH, cuMemcpyDtoHAsync, cuMemcpyHtoD, cuMemcpyHtoDAsync, cuMemsetD16,
@@ -156,14 +155,9 @@ crate::api::unsupported! {
         cudart12(cudaLaunchCooperativeKernelMultiDevice)
     }
     "Other calls" {
-        cuda(
-            cuLibraryGetUnifiedFunction, cuMemBatchDecompressAsync(ptsz),
-            cuMemGetLocationInfo,
-        )
+        cuda(cuLibraryGetUnifiedFunction, cuMemBatchDecompressAsync(ptsz), cuMemGetLocationInfo)
         cudart(cudaLibraryGetUnifiedFunction)
-        cudart13(
-            cudaMemGetLocationInfo,
-        );
+        cudart13(cudaMemGetLocationInfo);
         #[shown(void())]
         fn cudart::__cudaRegisterHostVar(binary: Opaque, name: Text, host: u64, size: usize)
         #[shown(void())]

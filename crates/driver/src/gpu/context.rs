@@ -235,7 +235,6 @@ impl Context {
         }
         let value = match limit {
             Limit::StackSize if value > Model::STACK_PER_THREAD.into() => return Err(Error::InvalidValue),
-
             Limit::FetchGranularity if value > 128 => return Err(Error::InvalidValue),
             Limit::HeapSize | Limit::PrintBufferSize if value > Model::MEMORY => {
                 return Err(Error::OutOfMemory);

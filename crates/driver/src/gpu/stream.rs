@@ -31,8 +31,8 @@ pub struct Hints {
     pub priority: i32,
     /// How the host should wait, if the program has said.
     pub waiting: Option<u32>,
-    /// Advice on caches and on the domains of fences, in the API's own words.
-    pub others: [[u32; 16]; 3],
+    /// Advice on caches, links and the domains of fences, in the API's own words.
+    pub others: [[u32; 16]; 4],
 }
 
 impl Stream {

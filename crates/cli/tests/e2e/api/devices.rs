@@ -13,10 +13,24 @@ sub_tests!(devices:
     other_structures_have_the_sizes_of_the_headers,
     unknown_devices_and_attributes_are_refused,
     limits_have_their_defaults_and_can_be_raised,
+    the_heap_and_the_print_buffer_are_sized_before_their_first_use,
     two_devices_keep_their_own_variables_and_copy_to_each_other,
     two_devices_reach_each_other_once_peer_access_is_enabled,
     a_reset_frees_memory_and_reloads_variables,
 );
+
+#[test]
+fn the_depth_of_synchronisation_is_a_limit_only_before_sm_90() {
+    for gpu in ["sm_89", "sm_90"] {
+        passes("devices", "the_depth_of_synchronisation_is_a_limit_only_before_sm_90", &["--gpu", gpu]);
+    }
+}
+
+#[test]
+fn links_have_the_atomics_that_their_attributes_promise() {
+    let run = Run::new(nvcc("devices").compile()).options(["--devices", "2"]);
+    run.arg("links_have_the_atomics_that_their_attributes_promise").finish().assert_ok();
+}
 
 fn limits(run: Run) -> String {
     run.arg("print_limits").finish().assert_ok().stdout.lines().nth(1).unwrap().to_owned()

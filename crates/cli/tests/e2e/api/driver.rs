@@ -1,12 +1,16 @@
 //! The driver API.
 
-use testkit::{Outcome, Run, toolchain};
+use testkit::{Outcome, Run, separate_virtual_gpu, toolchain};
 
 use super::{nvcc, source};
 
-fn with_module(test: &str, format: &str) -> Outcome {
+fn under(tool: &'static str, test: &str, format: &str) -> Run {
     let module = nvcc("module").flag(format).output("module").compile();
-    Run::new(nvcc("driver").driver_api().compile()).arg(test).env("MODULE", module).finish()
+    Run::tool(tool, nvcc("driver").driver_api().compile()).arg(test).env("MODULE", module)
+}
+
+fn with_module(test: &str, format: &str) -> Outcome {
+    under("run", test, format).finish()
 }
 
 fn driver(test: &str) {
@@ -24,7 +28,27 @@ sub_tests!(driver:
     pointers_describe_their_allocations,
     a_stream_waits_for_a_word_that_another_writes,
     entry_points_are_found_by_name_and_probes_are_quiet,
+    a_context_lasts_until_its_last_user_detaches,
+    a_reset_spares_a_context_that_the_program_made,
+    handles_of_two_contexts_do_not_mix,
+    a_flag_makes_synchronous_memory_operations_wait,
+    streams_keep_their_advice_and_refuse_what_needs_a_capture,
+    a_launch_is_prepared_step_by_step,
+    managed_memory_is_placed_on_nodes_and_refused_where_the_header_says,
+    pools_supply_host_and_managed_memory,
+    copies_and_arrays_keep_to_the_shapes_that_the_header_allows,
 );
+
+#[test]
+fn a_launch_that_is_prepared_step_by_step_is_not_captured_on_another_driver() {
+    let (other, out) = (separate_virtual_gpu(), tempfile::tempdir().unwrap());
+    let run =
+        under("capture", "a_launch_is_prepared_step_by_step", "-ptx").options(["--out".as_ref(), out.path()]);
+    let outcome = run.options(["--driver".as_ref(), &*other.path().join("libcuda.so.1")]).finish();
+    for name in ["cuLaunch", "cuLaunchGrid", "cuLaunchGridAsync"] {
+        outcome.assert_code(125).assert_says(&format!("a launch by {name} cannot be captured"));
+    }
+}
 
 #[test]
 fn cubins_and_fat_binaries_load_as_ptx_does() {

@@ -56,7 +56,36 @@ sub_tests!(built:
     a_user_object_lasts_until_the_last_launch_ends,
     stale_and_garbage_handles_are_invalid_values,
     a_graph_is_printed_in_dot,
+    conditional_nodes_restrict_their_graph_and_their_bodies,
 );
+
+fn built_under(tool: &'static str, test: &str) -> Run {
+    Run::tool(tool, nvcc("built").compile()).arg(test)
+}
+
+fn under_every_tool(test: &str) {
+    built(test);
+    built_under("check", test).finish().assert_ok();
+    built_under("profile", test).finish().assert_ok();
+    built_under("debug", test).options(["--batch", "-ex", "run"]).finish().assert_prints("\nok\n");
+}
+
+sub_tests!(under_every_tool:
+    a_kernel_chooses_the_body_that_runs,
+    a_loop_runs_until_a_kernel_ends_it_and_starts_afresh_in_each_launch,
+);
+
+#[test]
+fn mistakes_in_bodies_and_after_free_nodes_are_found() {
+    for (tool, test, kind) in [
+        ("run", "a_loop_without_an_end_overruns", "out-of-bounds"),
+        ("check", "a_body_races_with_a_node_beside_it", "race"),
+        ("run", "a_kernel_uses_what_a_node_has_freed", "use-after-free"),
+        ("check", "a_kernel_uses_what_a_node_has_freed", "use-after-free"),
+    ] {
+        built_under(tool, test).finish().assert_code(66).finding(kind);
+    }
+}
 
 fn driver(test: &str) {
     run(&nvcc("driver").driver_api(), test).assert_ok();
@@ -67,6 +96,7 @@ sub_tests!(driver:
     driver_calls_are_captured_and_update_an_executable,
     a_node_waits_for_a_word_that_another_writes,
     a_moved_graph_belongs_to_its_node,
+    a_conditional_node_stays_in_its_graph_and_its_context,
 );
 
 #[test]

@@ -49,7 +49,15 @@ sub_tests!(launches:
     large_dynamic_shared_memory_needs_an_opt_in,
     occupancy_agrees_with_the_toolkits_calculator,
     a_cooperative_grid_must_be_resident,
+    a_launch_records_only_an_untimed_event_and_takes_only_known_attributes,
+    a_mode_decides_whether_shared_memory_must_be_portable,
 );
+
+#[test]
+fn a_mode_decides_whether_a_cluster_must_be_portable() {
+    let run = Run::new(nvcc("launches").compile()).options(["--gpu", "sm_90"]);
+    run.arg("a_mode_decides_whether_a_cluster_must_be_portable").finish().assert_ok();
+}
 
 #[test]
 fn a_batch_makes_each_of_its_copies() {

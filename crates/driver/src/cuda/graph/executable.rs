@@ -16,6 +16,7 @@ const SUCCEEDED: u32 = 0;
 const FAILED: u32 = 1;
 const INVALID_STRUCTURE: u32 = 2;
 const OPERATION_NOT_SUPPORTED: u32 = 3;
+const CONDITION_UNUSED: u32 = 5;
 
 /// `CUDA_GRAPH_INSTANTIATE_PARAMS`.
 #[repr(C)]
@@ -55,6 +56,7 @@ impl Instantiation {
             (self.guilty_node, self.result) = match reason {
                 Unplannable::Cycle(node) => (node, INVALID_STRUCTURE),
                 Unplannable::UnfitBody(node) => (node, OPERATION_NOT_SUPPORTED),
+                Unplannable::UnusedCondition => (Handle::NULL, CONDITION_UNUSED),
                 _ => (Handle::NULL, FAILED),
             }
         })?;

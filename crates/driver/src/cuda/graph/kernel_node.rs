@@ -210,7 +210,7 @@ entry_points!(
         gpu.node(destination)?.with_kernel(|kernel| {
             let source = kernel_call(&source)?;
             if source.function.module.context.id != kernel.function.module.context.id {
-                return Err(Error::InvalidContext);
+                return Err(if call.is_runtime() { Error::InvalidContext } else { Error::InvalidValue });
             }
             kernel.copy_attributes(source)
         })

@@ -4,7 +4,7 @@ use machine::transfer::Extent;
 
 use crate::api::{Call, entry_points};
 use crate::cuda::copy::{self, Direction, Queue};
-use crate::cuda::copy_pitched::PitchedPointer;
+use crate::cuda::copy_pitched::{PitchedPointer, element_size};
 use crate::gpu::{Array, Claim, Error, Gpu, Handle, Result, Side, Stream};
 
 /// One end of a copy.
@@ -61,6 +61,14 @@ fn transfer(call: &Call, to: End, from: End, size: Size, direction: Direction, q
     copy::transfer(call, queue, |gpu| {
         copy::between(gpu, to.side(gpu, destination, size)?, from.side(gpu, source, size)?, size.extent())
     })
+}
+
+/// The driver copies only whole elements out of an array within the device.
+fn require_elements(call: &Call, arrays: [Handle<Array>; 2], size: usize) -> Result<()> {
+    if call.is_cuda() && !size.is_multiple_of(element_size(call.gpu()?, arrays.map(Handle::raw))?) {
+        return Err(Error::InvalidValue.because("the size is not a multiple of the array's element".into()));
+    }
+    Ok(())
 }
 
 entry_points!(
@@ -297,6 +305,7 @@ entry_points!(
 
     #[names(cuda(cuMemcpyAtoD_v2(ptds)), hip(hipMemcpyAtoD))]
     fn to_device(call: &Call, to: u64, array: Handle<Array>, offset: usize, size: usize) -> Result<()> {
+        require_elements(call, [array; 2], size)?;
         run_out(call, to, array, offset, 0, size, Direction::DEVICE_TO_DEVICE)
     }
 
@@ -309,6 +318,7 @@ entry_points!(
         from_offset: usize,
         size: usize,
     ) -> Result<()> {
+        require_elements(call, [to, from], size)?;
         run_between(call, to, to_offset, 0, from, from_offset, 0, size, Direction::DEVICE_TO_DEVICE)
     }
 );

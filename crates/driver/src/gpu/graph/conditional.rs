@@ -12,12 +12,15 @@ use report::profile::GraphNode;
 
 use super::plan::Plan;
 use super::{Content, Graph};
-use crate::gpu::{Context, Error, Gpu, Kind, Origin, Result};
+use crate::gpu::{Context, Error, Gpu, Handle, Kind, Origin, Result};
 
 pub struct Condition {
     word: Arc<Allocation>,
     /// What each launch of its graph begins by setting it to.
     initial: Option<u32>,
+    /// The graph that it was made for, and the identifier of its context.
+    graph: Handle<Graph>,
+    context: u64,
     /// Whether a node has it. No second one may.
     is_taken: AtomicBool,
     gpu: &'static Gpu,
@@ -65,8 +68,8 @@ impl Graph {
     pub fn create_condition(&self, context: &Context, initial: Option<u32>, origin: Origin) -> Result<u64> {
         let word = self.gpu.machine.memory().allocate(Kind::Device, 4, context.device.index(), origin);
         let word = word.map_err(|_| Error::OutOfMemory)?;
-        let condition =
-            Arc::new(Condition { word, initial, is_taken: AtomicBool::new(false), gpu: self.gpu });
+        let (graph, context, is_taken) = (self.handle, context.id, AtomicBool::new(false));
+        let condition = Arc::new(Condition { word, initial, graph, context, is_taken, gpu: self.gpu });
         let mut known = self.gpu.graphs.conditions.lock();
         known.retain(|_, condition| condition.strong_count() > 0);
         known.insert(condition.address(), Arc::downgrade(&condition));
@@ -74,12 +77,30 @@ impl Graph {
         Ok(condition.address())
     }
 
-    /// Whether every node is of a kind that a body may hold.
-    pub(super) fn can_be_body(&self) -> bool {
+    /// Gives a condition to a new node of this graph.
+    pub(super) fn take_condition(&self, condition: &Condition) -> Result<()> {
+        let reason = if !self.gpu.graph(condition.graph).is_ok_and(|owner| owner.contains(self)) {
+            "the conditional handle was made for another graph"
+        } else if condition.is_taken.swap(true, SeqCst) {
+            "each conditional node needs a conditional handle of its own"
+        } else {
+            return Ok(());
+        };
+        Err(Error::InvalidValue.because(reason.into()))
+    }
+
+    pub(super) fn has_unused_condition(&self) -> bool {
+        let has_own = self.state.lock().conditions.iter().any(|condition| !condition.is_taken.load(SeqCst));
+        has_own || self.children().iter().any(|child| child.has_unused_condition())
+    }
+
+    /// Whether every node is of a kind that a body may hold, and every kernel of this context.
+    fn can_be_body(&self, context: u64) -> bool {
         self.snapshot().0.values().all(|entry| match &entry.content {
-            Content::Empty | Content::Kernel(_) | Content::Copy(..) | Content::Fill(_) => true,
+            Content::Kernel(call) => call.function.module.context.id == context,
+            Content::Empty | Content::Copy(..) | Content::Fill(_) => true,
             nested @ (Content::Child { .. } | Content::Conditional(_)) => {
-                nested.graphs().iter().all(|graph| graph.can_be_body())
+                nested.graphs().iter().all(|graph| graph.can_be_body(context))
             }
             _ => false,
         })
@@ -90,11 +111,7 @@ impl Gpu {
     /// The content of a node with this many empty bodies.
     pub fn conditional(&'static self, address: u64, choice: Choice, bodies: u32) -> Result<Conditional> {
         let condition = self.graphs.conditions.lock().get(&address).and_then(std::sync::Weak::upgrade);
-        let condition =
-            condition.filter(|condition| !condition.is_taken.swap(true, SeqCst)).ok_or_else(|| {
-                Error::InvalidValue
-                    .because("each conditional node needs a conditional handle of its own".into())
-            })?;
+        let condition = condition.ok_or(Error::InvalidValue)?;
         Ok(Conditional { condition, choice, bodies: (0..bodies).map(|_| self.create_graph()).collect() })
     }
 }
@@ -112,6 +129,10 @@ struct Run {
 }
 
 impl Conditional {
+    pub(super) fn has_fit_bodies(&self) -> bool {
+        self.bodies.iter().all(|body| body.can_be_body(self.condition.context))
+    }
+
     /// Gives the task that follows all that the node runs.
     pub(super) fn submit(
         &self,

@@ -44,6 +44,10 @@ impl Graph {
     pub fn instantiate(&self, options: Options) -> std::result::Result<Arc<Executable>, Unplannable> {
         if self.is_captured_into() {
             return Err(Unplannable::StillCaptured);
+        } else if self.state.lock().was_moved {
+            return Err(Unplannable::Embedded);
+        } else if self.has_unused_condition() {
+            return Err(Unplannable::UnusedCondition);
         }
         let (plan, instance) = (Arc::new(Plan::of(self)?), Arc::new(()));
         if self.is_unique() {

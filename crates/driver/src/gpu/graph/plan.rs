@@ -39,6 +39,8 @@ pub enum Unplannable {
     Cycle(Handle<Node>),
     /// This conditional node has something in a body that none may hold.
     UnfitBody(Handle<Node>),
+    /// It has a condition that no node reads.
+    UnusedCondition,
     StillCaptured,
     /// Another graph owns it.
     Embedded,
@@ -48,8 +50,14 @@ pub enum Unplannable {
 
 impl From<Unplannable> for Error {
     fn from(reason: Unplannable) -> Self {
+        let invalid = |why: &str| Self::InvalidValue.because(why.into());
         match reason {
-            Unplannable::Cycle(_) | Unplannable::UnfitBody(_) | Unplannable::Embedded => Self::InvalidValue,
+            Unplannable::Cycle(_) => invalid("the graph has a cycle"),
+            Unplannable::UnfitBody(_) => invalid(
+                "a conditional node's body may hold only copies, sets, graphs and its context's kernels",
+            ),
+            Unplannable::UnusedCondition => invalid("a conditional handle of the graph belongs to no node"),
+            Unplannable::Embedded => invalid("the graph belongs to a node of another"),
             Unplannable::StillCaptured => Self::IllegalState,
             Unplannable::AlreadyInstantiated => Self::NotSupported,
         }
@@ -68,8 +76,7 @@ impl Plan {
             let early = entry.dependencies.iter().filter(|on| on.annotation != Annotation::default());
             let overlapped = early.map(index_of).collect();
             dependencies.iter().for_each(|&on| dependents[on].push(steps.len()));
-            if matches!(&entry.content, Content::Conditional(it) if !it.bodies.iter().all(|body| body.can_be_body()))
-            {
+            if matches!(&entry.content, Content::Conditional(it) if !it.has_fit_bodies()) {
                 return Err(Unplannable::UnfitBody(node));
             }
             let inner = Self::inside(&entry.content)?;

@@ -46,6 +46,8 @@ pub(super) struct State {
     pub conditions: Vec<Arc<Condition>>,
     /// Alive while an executable owns the graph's memory nodes or conditions.
     pub instance: Weak<()>,
+    /// Whether the program has given it to a node of another graph, rather than a clone of it.
+    pub was_moved: bool,
     /// The node for each one of the graph that this was cloned from.
     clones: BTreeMap<Handle<Node>, Handle<Node>>,
     next_id: u32,
@@ -103,12 +105,19 @@ impl Graph {
                 if !*moved {
                     *graph = graph.duplicate()?;
                 }
+                if graph.has(|content| matches!(content, Content::Conditional(_))) {
+                    return Err(
+                        Error::NotSupported.because("a child graph cannot have conditional nodes".into())
+                    );
+                }
                 if graph.contains(self) || graph.is_captured_into() || graph.embedded.swap(true, Relaxed) {
                     return Err(Error::InvalidValue);
                 }
+                graph.state.lock().was_moved = *moved;
             }
             Content::Conditional(node) => {
-                node.bodies.iter().for_each(|body| body.embedded.store(true, Relaxed))
+                self.take_condition(&node.condition)?;
+                node.bodies.iter().for_each(|body| body.embedded.store(true, Relaxed));
             }
             Content::Allocate(_) | Content::Free(_) if self.is_embedded() => {
                 return Err(
@@ -126,11 +135,11 @@ impl Graph {
         self.embedded.load(Relaxed)
     }
 
-    fn children(&self) -> Vec<Arc<Graph>> {
+    pub(super) fn children(&self) -> Vec<Arc<Graph>> {
         self.state.lock().entries.values().flat_map(|entry| entry.content.graphs()).cloned().collect()
     }
 
-    fn contains(&self, other: &Graph) -> bool {
+    pub(super) fn contains(&self, other: &Graph) -> bool {
         self.handle == other.handle || self.children().iter().any(|child| child.contains(other))
     }
 

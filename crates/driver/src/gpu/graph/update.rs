@@ -130,6 +130,10 @@ fn forbidden_change(old: &Content, new: &Content, options: Options) -> Option<Ch
         (Content::Conditional(old), Content::Conditional(new)) => {
             (old.choice != new.choice || old.bodies.len() != new.bodies.len()).then_some(Change::Parameters)
         }
+        (Content::Words(old, _), Content::Words(new, _)) => {
+            let [old, new] = [old, new].map(|operations| operations.iter().map(std::mem::discriminant));
+            old.ne(new).then_some(Change::Parameters)
+        }
         _ => (!old.is_like(new)).then_some(Change::NodeType),
     }
 }
