@@ -1,5 +1,6 @@
 //! What Warpglass needs of Linux to live in another program's process. Nothing here knows of GPUs.
 
+mod leak_sanitizer;
 pub mod memory;
 pub mod signals;
 pub mod threads;

@@ -23,13 +23,16 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<Joi
             RUNNING.fetch_sub(1, SeqCst);
         }
     }
-    crate::signals::with_all_blocked(|| {
+    let start = || {
         Builder::new().name(name.into()).stack_size(STACK_SIZE).spawn(|| {
             RUNNING.fetch_add(1, SeqCst);
             let _counted = Counted;
             body();
         })
-    })
+    };
+    // The standard library keeps records of both threads in the C library's heap. Until the new one runs, only our own
+    // heap points to its record, and that of a thread which is already ending is never freed.
+    crate::signals::with_all_blocked(|| crate::leak_sanitizer::unwatched(start))
 }
 
 /// Marks the calling thread as one that runs none of the program's code.

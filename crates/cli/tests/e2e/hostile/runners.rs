@@ -90,10 +90,15 @@ fn the_workers_of_pytest_xdist_are_followed() {
 #[test]
 fn address_sanitizer_and_warpglass_each_report_their_own_finding_and_no_other() {
     let program = cuda_build().flags(["-Xcompiler", "-fsanitize=address"]).compile();
+    let play = |tool, condition| {
+        let scene = Scene::new();
+        scene.finish(scene.tool(tool).env("ASAN_OPTIONS", "symbolize=0").arg(&program).arg(condition))
+    };
     for tool in TOOLS {
-        let outcome = Scene::play(tool, &program, &["clean"]);
-        assert!(!outcome.assert_code(0).assert_prints("ok\n").stderr.contains("Sanitizer"));
-        let outcome = Scene::play(tool, &program, &["fault_and_overrun_the_heap"]);
+        assert!(!play(tool, "clean").assert_code(0).assert_prints("ok\n").stderr.contains("Sanitizer"));
+        let outcome = play(tool, "fault_and_overrun_the_heap");
         assert_overrun(outcome.assert_says("AddressSanitizer: heap-buffer-overflow"));
     }
+    // The thread that starts the GPU ends before the process does.
+    assert!(!play("check", "sixteen_threads").assert_prints("ok\n").stderr.contains("Sanitizer"));
 }
