@@ -7,7 +7,7 @@ use ptx::source::{self, Place};
 use ptx::syntax::{self, Body, LocId, Name, ScalarType, Statement};
 
 use crate::instruction::{Instruction, Reject};
-use crate::ir::{BOOL, Code, Label, Slot, Space, Type, Value, list};
+use crate::ir::{BOOL, Code, Label, Slot, Space, Type, U32, Value, list};
 use crate::meeting::{Flow, Poll, Scheduler};
 use crate::scope::{Binding, Scope};
 use crate::unit::Unit;
@@ -151,8 +151,7 @@ impl<'c> Function<'c> {
             &returned,
             returned.iter().map(|&ty| code.integer(ty, u8::from(ty == BOOL))),
         );
-        // A module without kernels is compiled for the sake of its functions.
-        let linkage = if self.unit.linked.kernels().next().is_some() { "internal" } else { "protected" };
+        let linkage = if self.unit.has_kernels() { "internal" } else { "protected" };
         self.text(&format!("{linkage} {}", passing::structure(&returned)), &list(parameters), "#0")
     }
 
@@ -191,6 +190,13 @@ impl<'c> Function<'c> {
         let signature = &self.syntax().signature;
         let mut results = Vec::new();
         for (index, formal) in signature.parameters.iter().chain(&signature.returns).enumerate() {
+            if let Some(address) = formal.is_variadic().then(|| arguments.split_off_first()).flatten() {
+                // It is kept in a slot, since no value outlives a meeting.
+                let slot = self.code.slot(&formal.name, U32);
+                slot.set(*address);
+                self.bind(&formal.name, Binding::Variadic(slot));
+                continue;
+            }
             let binding = self.storage(&formal.name, formal);
             self.bind(&formal.name, binding);
             if formal.is_variadic() || matches!(binding, Binding::Unusable(_)) {

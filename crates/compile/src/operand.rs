@@ -157,6 +157,7 @@ impl<'c> Instruction<'_, 'c> {
                 self.step.expose(pointer);
                 Ok(pointer.bits().to(wanted))
             }
+            Binding::Variadic(address) => Ok(address.get().to(wanted)),
             Binding::Function(Some(id)) => {
                 let symbol = self.function.unit.address_of(id);
                 Ok(self.code.named(Type::Pointer(Space::Generic), symbol).bits().to(wanted))

@@ -10,7 +10,11 @@ use crate::unit::Unit;
 /// No larger variable gets any storage.
 const LARGEST: u64 = 128 << 10;
 
+/// Variadic arguments stay in the caller's frame, and the callee gets their address.
 pub fn pieces(formal: &Variable) -> Vec<Type> {
+    if formal.is_variadic() {
+        return vec![U32];
+    }
     let words = formal.size().min(LARGEST).div_ceil(4) as usize;
     if words.is_multiple_of(2) { vec![U64; words / 2] } else { vec![U32; words] }
 }

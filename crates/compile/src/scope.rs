@@ -24,6 +24,8 @@ pub enum Binding<'c> {
         pointer: Value<'c>,
         variable: &'c Variable,
     },
+    /// The further arguments of a variadic function, by their address in local memory.
+    Variadic(Slot<'c>),
     /// `None` if no module defines it.
     Function(Option<FunctionId>),
     Label(Label),

@@ -58,8 +58,7 @@ pub fn controls(processor: &str) -> String {
         ("finite_only_opt", "i8", 0),
         ("unsafe_math_opt", "i8", 0),
     ];
-    let define = |(name, ty, value)| {
-        format!("@__oclc_{name} = linkonce_odr hidden addrspace(4) constant {ty} {value}\n")
-    };
+    let define =
+        |(name, ty, value)| format!("@__oclc_{name} = weak_odr hidden addrspace(4) constant {ty} {value}\n");
     controls.map(define).concat()
 }

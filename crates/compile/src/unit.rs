@@ -38,6 +38,8 @@ pub struct Unit<'p> {
     /// Whether a function can end its thread. If so, each tells its caller whether it has.
     pub functions_exit: bool,
     pub is_approximate: Cell<bool>,
+    /// Whether what is being lowered will be in the IR.
+    pub is_reached: Cell<bool>,
     symbols: HashMap<Item, String>,
     needs: RefCell<Needs>,
 }
@@ -80,6 +82,7 @@ impl<'p> Unit<'p> {
             waiting: waiting_functions(linked),
             functions_exit: functions.iter().any(exits),
             is_approximate: Cell::new(false),
+            is_reached: Cell::new(true),
             symbols: symbols.collect(),
             needs: RefCell::default(),
         }
@@ -93,30 +96,48 @@ impl<'p> Unit<'p> {
             chosen.is_empty() || chosen.iter().any(names)
         };
         linked.kernels().filter(is_chosen).for_each(|id| self.need(Item::Function(id)));
-        let (mut variables, mut functions) = (String::new(), String::new());
         if chosen.is_empty() {
             let is_kept =
                 |&id: &VariableId| !linked.is_replaced(id) && linked.variable(id).space != StateSpace::Shared;
             linked.variable_ids().filter(is_kept).for_each(|id| self.need(Item::Variable(id)));
-            self.drain(&mut variables, &mut functions);
-            // What no kernel reaches is lowered too, so that all that is unsupported is listed.
-            let is_left = |&id: &FunctionId| {
-                !linked.function(id).is_kernel && !self.needs.borrow().inlined.contains(&id)
-            };
-            linked.function_ids().filter(is_left).for_each(|id| self.need(Item::Function(id)));
         }
-        self.drain(&mut variables, &mut functions);
-        let obstacles = Vec::from_iter(self.needs.borrow().obstacles.iter().cloned());
+        if !self.has_kernels() {
+            self.need_other_functions();
+        }
+        let (text, is_approximate) = (self.text(), self.is_approximate.get());
+        if chosen.is_empty() {
+            // What no kernel reaches is left out, but all that is unsupported in it is listed.
+            self.is_reached.set(false);
+            self.need_other_functions();
+            self.drain();
+        }
+        let obstacles = Vec::from_iter(self.needs.take().obstacles);
         if !obstacles.is_empty() {
             return (Lowered { obstacles, ..Lowered::default() }, String::new());
         }
-        let support = support::needed_by(&functions, &self.request.processor);
-        let text =
-            format!("{HEADER}\n{variables}{}{functions}\n{support}{}", self.preamble(), self.trailer());
         let libraries = support::libraries(&text);
         let controls =
             if libraries.is_empty() { String::new() } else { support::controls(&self.request.processor) };
-        (Lowered { obstacles, libraries, is_approximate: self.is_approximate.get() }, text + &controls)
+        (Lowered { obstacles, libraries, is_approximate }, text + &controls)
+    }
+
+    /// A module without any is compiled for the sake of its functions.
+    pub fn has_kernels(&self) -> bool {
+        self.linked.kernels().next().is_some()
+    }
+
+    fn need_other_functions(&self) {
+        let is_left = |&id: &FunctionId| {
+            !self.linked.function(id).is_kernel && !self.needs.borrow().inlined.contains(&id)
+        };
+        self.linked.function_ids().filter(is_left).for_each(|id| self.need(Item::Function(id)));
+    }
+
+    /// The module of all that is needed so far.
+    fn text(&self) -> String {
+        let (variables, functions) = self.drain();
+        let support = support::needed_by(&functions, &self.request.processor);
+        format!("{HEADER}\n{variables}{}{functions}\n{support}{}", self.preamble(), self.trailer())
     }
 
     fn check_address_sizes(&self) {
@@ -132,19 +153,22 @@ impl<'p> Unit<'p> {
         }
     }
 
-    fn drain(&self, variables: &mut String, functions: &mut String) {
+    /// Defines the variables and the functions that are pending.
+    fn drain(&self) -> (String, String) {
+        let (mut variables, mut functions) = (String::new(), String::new());
         let next = || self.needs.borrow_mut().pending.pop_front();
         while let Some(item) = next() {
             match item {
-                Item::Function(id) => *functions += &function::define(self, id),
+                Item::Function(id) => functions += &function::define(self, id),
                 Item::Variable(id) => match variable::define(self, id) {
-                    Ok(text) => *variables += &text,
+                    Ok(text) => variables += &text,
                     Err(why) => {
                         self.report(self.linked.module_of_variable(id), self.linked.variable(id).line, why)
                     }
                 },
             }
         }
+        (variables, functions)
     }
 
     fn need(&self, item: Item) {
@@ -227,8 +251,10 @@ impl<'p> Unit<'p> {
 
     /// The attributes of the PTX's functions, of those that support them, and of assembly that only computes.
     fn trailer(&self) -> String {
+        // In forming clauses of loads, LLVM 19 can lose a value that a loop carries in part of a register tuple.
         let common = format!(
-            "convergent nounwind null_pointer_is_valid \"target-cpu\"={} \"uniform-work-group-size\"=\"true\"",
+            "convergent nounwind null_pointer_is_valid \"target-cpu\"={} \"uniform-work-group-size\"=\"true\" \
+             \"amdgpu-max-memory-clause\"=\"1\"",
             quoted(&self.request.processor)
         );
         let mut text = format!(

@@ -19,8 +19,9 @@ pub fn space(variable: &Variable) -> Result<Space, &'static str> {
     }
 }
 
+/// It fills whole words, since an atomic operation on 16 bits swaps the word around them.
 pub fn define_shared(symbol: &str, variable: &Variable) -> String {
-    let (size, alignment) = (variable.size(), variable.alignment());
+    let (size, alignment) = (variable.size().next_multiple_of(4), variable.alignment().max(4));
     format!("{symbol} = internal addrspace(3) global [{size} x i8] undef, align {alignment}\n")
 }
 

@@ -229,7 +229,8 @@ impl Writer {
         for _ in 0..self.random.u32(most / 2..=most) {
             let arithmetic = *self.pick(ARITHMETIC);
             match self.random.u32(..40) {
-                choice if self.is_portable && self.write_portably(choice, arithmetic, is_converged) => {}
+                choice
+                    if self.is_portable && self.write_portably(choice, arithmetic, depth, is_converged) => {}
                 0..9 => self.access(),
                 9..11 => self.line(&format!("@P {arithmetic}")),
                 11..13 if depth < 2 => self.branch(depth),

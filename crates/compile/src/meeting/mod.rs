@@ -35,7 +35,7 @@ pub enum Meeting {
     Match,
     /// Combines the members' `a` by the operation that `b` numbers.
     Reduce,
-    /// Counts the warp at barrier `a`, which opens for `b` threads, and gives the barrier's generation.
+    /// Counts the warp at a barrier that opens for `b` threads, and gives its last opening. `a` is its number and a vote.
     Arrive,
     BlockBarrier,
     /// A barrier that gives the number of threads whose `a` is not zero.

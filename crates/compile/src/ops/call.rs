@@ -5,7 +5,7 @@ use ptx::syntax::{Name, Operand, Signature, Variable};
 
 use super::library;
 use crate::instruction::{Instruction, Outcome, Reject};
-use crate::ir::{Space, Type, U64, Value};
+use crate::ir::{Space, Type, U32, U64, Value};
 use crate::passing;
 use crate::scalar::Scalar;
 use crate::scope::Binding;
@@ -28,15 +28,17 @@ pub fn call(i: &mut Instruction<'_, '_>) -> Outcome {
         [Operand::Name(description)] if !matches!(callee, Binding::Function(_)) => signature(i, description)?,
         _ => signature(i, name)?,
     };
-    if signature.parameters.iter().any(Variable::is_variadic) {
-        return Err(Reject::unsupported("a call with a variable number of arguments"));
-    } else if arguments.len() != signature.parameters.len() || results.len() > signature.returns.len() {
+    let omits_further = signature.parameters.get(arguments.len()).is_some_and(Variable::is_variadic);
+    if arguments.len() + usize::from(omits_further) != signature.parameters.len()
+        || results.len() > signature.returns.len()
+    {
         return Err(Reject::invalid(format!("`{name}` has another number of parameters or results")));
     }
     let mut pieces = Vec::new();
     for (argument, formal) in arguments.iter().zip(&signature.parameters) {
         pieces.extend(pass(i, argument, formal)?);
     }
+    pieces.extend(omits_further.then(|| i.code.integer(U32, 0)));
     let given = match callee {
         Binding::Function(None) => library::call(i, name, &pieces, signature)?,
         Binding::Function(Some(id)) if unit.linked.function(id).is_kernel => {
@@ -113,7 +115,9 @@ fn pointer_of(storage: Binding<'_>) -> Value<'_> {
 }
 
 fn pass<'c>(i: &mut Instruction<'_, 'c>, argument: &Operand, formal: &Variable) -> Outcome<Vec<Value<'c>>> {
-    if let Some(binding) = storage(i, argument, formal)? {
+    if formal.is_variadic() {
+        return Ok(vec![i.value(argument, U32)?]);
+    } else if let Some(binding) = storage(i, argument, formal)? {
         i.step.read(pointer_of(binding));
         return Ok(passing::send(i.code, binding, formal));
     }

@@ -108,12 +108,16 @@ pub fn barrier(i: &mut Instruction<'_, '_>) -> Outcome {
     i.expect_operands(1 + 2 * first + usize::from(has_count))?;
     i.read(first, U32)?;
     let threads = has_count.then(|| i.read(first + 1, U32)).transpose()?;
-    match (mode, threads.filter(|threads| mode == "arrive" || !is_whole_block(i, *threads))) {
+    let threads = threads.filter(|threads| mode == "arrive" || !is_whole_block(i, *threads));
+    match (mode, threads) {
+        ("red", _) => reduction(i, threads)?,
         ("sync", None) => _ = i.meet(Meeting::BlockBarrier, nothing),
-        ("red", None) => reduction(i)?,
-        ("sync" | "arrive", Some(threads)) => counted(i, threads, mode == "sync")?,
-        _ => {
-            return Err(Reject::unsupported("a reduction at a barrier that only part of the block comes to"));
+        (_, None) => return Err(Reject::invalid("an arrival needs a count of threads")),
+        (_, Some(threads)) => {
+            let arrival = arrive(i, 0, threads, nothing.a)?;
+            if mode == "sync" {
+                wait(i, 0, arrival)?;
+            }
         }
     }
     Ok(())
@@ -125,12 +129,15 @@ fn is_whole_block(i: &Instruction<'_, '_>, threads: Value<'_>) -> bool {
     threads.as_constant().is_some_and(|threads| threads == 0 || Some(threads) == size)
 }
 
-fn reduction(i: &mut Instruction<'_, '_>) -> Outcome {
+fn reduction<'c>(i: &mut Instruction<'_, 'c>, threads: Option<Value<'c>>) -> Outcome {
     let operation = i.one_of(&["popc", "and", "or"])?;
     i.one_of(&[if operation == "popc" { "u32" } else { "pred" }])?;
     let vote = i.read(i.operands().len() - 1, BOOL)?;
     let a = if operation == "and" { !vote } else { vote }.to(U32);
-    let count = i.meet(Meeting::BlockCount, Offer { a, ..Offer::empty(i.code) }).value;
+    let count = match threads {
+        None => i.meet(Meeting::BlockCount, Offer { a, ..Offer::empty(i.code) }).value,
+        Some(threads) => arrive(i, 1, threads, a).and_then(|arrival| wait(i, 1, arrival))?,
+    };
     let outcome = match operation {
         "popc" => count,
         "and" => count.is(0),
@@ -139,23 +146,32 @@ fn reduction(i: &mut Instruction<'_, '_>) -> Outcome {
     i.write(0, outcome)
 }
 
-/// A barrier for some of the block's warps, which wait until its generation changes.
-fn counted<'c>(i: &mut Instruction<'_, 'c>, threads: Value<'c>, waits: bool) -> Outcome {
-    if !i.function.unit.linked.function(i.function.id).is_kernel {
+/// Comes with a vote to a barrier for some of the block's warps, whose number is this operand. Gives its last opening.
+fn arrive<'c>(
+    i: &mut Instruction<'_, 'c>,
+    barrier: usize,
+    threads: Value<'c>,
+    vote: Value<'c>,
+) -> Outcome<Value<'c>> {
+    let unit = i.function.unit;
+    if unit.is_reached.get() && !unit.linked.function(i.function.id).is_kernel {
         return Err(Reject::unsupported(
             "a barrier with a count, in a function that cannot be made part of a kernel",
         ));
     }
-    let (code, offer) = (i.code, Offer { a: i.read(0, U32)?, b: threads, ..Offer::empty(i.code) });
-    let arrival = i.meet(Meeting::Arrive, offer).value;
-    if waits {
-        let (generation, again, open) = (code.slot("generation", U32), code.label(), code.label());
-        generation.set(arrival);
-        code.begin(again);
-        i.meet(Meeting::Yield, Offer::empty(code));
-        let now = code.call(U32, "ptx.barrier.generation", &[i.read(0, U32)?]);
-        code.branch(now.is(generation.get()), again, open);
-        code.begin(open);
-    }
-    Ok(())
+    let offer = Offer { a: i.read(barrier, U32)? & 15 | vote << 4, b: threads, ..Offer::empty(i.code) };
+    Ok(i.meet(Meeting::Arrive, offer).value)
+}
+
+/// Waits until the barrier has opened again, and gives the votes of those who came.
+fn wait<'c>(i: &mut Instruction<'_, 'c>, barrier: usize, last_opening: Value<'c>) -> Outcome<Value<'c>> {
+    let code = i.code;
+    let (known, again, open) = (code.slot("opening", U32), code.label(), code.label());
+    known.set(last_opening);
+    code.begin(again);
+    i.meet(Meeting::Yield, Offer::empty(code));
+    let opening = code.call(U32, "ptx.barrier.opening", &[i.read(barrier, U32)?]);
+    code.branch(opening.is(known.get()), again, open);
+    code.begin(open);
+    Ok(opening & 0xffff)
 }

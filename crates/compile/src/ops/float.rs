@@ -116,14 +116,14 @@ pub fn square_root(i: &mut Instruction<'_, '_>) -> Outcome {
     form.map_numbers(i, |[a]| rounding::square_root(a, rounding))
 }
 
-/// `abs` and `neg`, which leave a NaN in `f64` as it is.
+/// `abs` and `neg`, which keep the sign of a NaN in `f64`. `neg` makes it quiet.
 pub fn sign(i: &mut Instruction<'_, '_>) -> Outcome {
     let (form, negates) = (Form::take(i)?, i.opcode() == "neg");
     let format = form.format;
     form.map(i, |[a]| {
         let changed = if negates { a ^ format.sign() } else { format.magnitude(a) };
         if format == Format::F64 && form.finish.is_observed {
-            changed.except(format.is_nan(a), a)
+            changed.except(format.is_nan(a), a | u64::from(negates) << (format.fraction_bits() - 1))
         } else {
             changed
         }

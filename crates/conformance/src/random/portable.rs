@@ -35,11 +35,17 @@ impl Writer {
     }
 
     /// Writes a statement if the usual one for this choice would not be portable, and says whether it has.
-    pub(super) fn write_portably(&mut self, choice: u32, arithmetic: &str, is_converged: bool) -> bool {
+    pub(super) fn write_portably(
+        &mut self,
+        choice: u32,
+        arithmetic: &str,
+        depth: u32,
+        is_converged: bool,
+    ) -> bool {
         match choice {
             0..9 => self.own_access(),
             19 if is_converged => self.exchange(),
-            20 if is_converged && self.random.bool() => self.meet_across_arms(),
+            20 if is_converged && self.random.bool() => self.meet_across_arms(depth),
             11..19 if !arithmetic.contains("f64") && !is_open(arithmetic) => return false,
             _ if is_open(arithmetic) => self.line("atom.global.max.s32 R, [in_global], R"),
             _ if arithmetic.contains("f64") => {
@@ -79,13 +85,13 @@ impl Writer {
         self.lines("barrier.sync 0; ld.shared.u32 R, [a]; barrier.sync 0");
     }
 
-    fn meet_across_arms(&mut self) {
+    fn meet_across_arms(&mut self, depth: u32) {
         let (otherwise, after, meeting) = (self.label(), self.label(), *self.pick(TOGETHER));
         // Only `barrier` lets the lanes of one warp come from different places.
         let meeting = meeting.replace("bar.sync", "barrier.sync").replace("bar.red", "barrier.red");
         self.line(&format!("@P bra {otherwise}"));
         for label in [&otherwise, &after] {
-            self.statements(4, 1, false);
+            self.statements(4, depth + 1, false);
             self.lines(&format!("{meeting}; bra {after}"));
             _ = writeln!(self.text, "{label}:");
         }

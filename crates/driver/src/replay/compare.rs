@@ -31,7 +31,8 @@ pub fn memory(
     };
     let pointers = pointers(capture);
     for (index, allocation) in restored.saved.iter().filter(|(index, _)| capture.has_after(*index)) {
-        let mut buffers = Buffer::all_in(allocation, &pointers);
+        let size = capture.launch.allocations[*index].size;
+        let mut buffers = Buffer::all_in(allocation, size, &pointers);
         let mut replayed = Vec::new();
         capture.after(*index, |offset, recorded| {
             replayed.resize(recorded.len(), 0);
@@ -44,7 +45,9 @@ pub fn memory(
         })?;
         comparison.compared += 1;
         comparison.within_tolerance += buffers.iter().map(|buffer| buffer.within_tolerance).sum::<u64>();
-        comparison.differences.extend(buffers.into_iter().filter_map(|buffer| buffer.difference(allocation)));
+        comparison
+            .differences
+            .extend(buffers.into_iter().filter_map(|buffer| buffer.difference(allocation, size)));
     }
     comparison.differences.sort_by_key(|difference| difference.allocation.argument.unwrap_or(u32::MAX));
     Ok(())
@@ -108,13 +111,13 @@ struct Buffer {
 
 impl Buffer {
     /// A program's own allocator cuts many buffers from one allocation, so each argument begins another.
-    fn all_in(allocation: &Allocation, pointers: &[Pointer]) -> Vec<Self> {
-        let mut buffers = vec![Self { bytes: 0..allocation.size, ..Self::default() }];
+    fn all_in(allocation: &Allocation, size: u64, pointers: &[Pointer]) -> Vec<Self> {
+        let mut buffers = vec![Self { bytes: 0..size, ..Self::default() }];
         for pointer in pointers.iter().filter(|pointer| allocation.contains(Address(pointer.address))) {
             let start = pointer.address - allocation.base.0;
             buffers.last_mut().into_iter().for_each(|before| before.bytes.end = start);
             let (argument, element) = (Some(pointer.argument), pointer.element);
-            buffers.push(Self { bytes: start..allocation.size, argument, element, ..Self::default() });
+            buffers.push(Self { bytes: start..size, argument, element, ..Self::default() });
         }
         buffers
     }
@@ -168,12 +171,12 @@ impl Buffer {
         }
     }
 
-    fn difference(self, allocation: &Allocation) -> Option<Difference> {
+    fn difference(self, allocation: &Allocation, size: u64) -> Option<Difference> {
         let element = self.element.filter(|_| self.differing > 0)?;
         let mut described = check::describe_object(&Object::Allocation(allocation.region().clone()), None);
         described.allocated_at = crate::launcher::symbolise(described.allocated_at);
         Some(Difference {
-            allocation: report::Allocation { argument: self.argument, ..described },
+            allocation: report::Allocation { argument: self.argument, size, ..described },
             offset: self.bytes.start,
             element,
             type_is_guessed: self.type_is_guessed,

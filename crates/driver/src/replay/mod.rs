@@ -100,7 +100,7 @@ fn replay(path: &Path) -> Result<(), Refusal> {
     context.set_limit(Limit::StackSize, stack.min(Model::STACK_PER_THREAD.into()).next_multiple_of(16))?;
     context.domain.set_heap_limit(launch.heap_limit);
 
-    let mut restored = Restored::new(&capture, &context)?;
+    let mut restored = Restored::new(&capture, &context, translation.is_some())?;
     if translation.is_some() {
         translation::rename_namesakes(&mut restored.existing);
     }

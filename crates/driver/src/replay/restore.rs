@@ -21,10 +21,12 @@ pub struct Restored {
     pub stacks: Vec<HostStack>,
     /// The names of the calls that allocated, which the machine keeps for good.
     functions: HashSet<&'static str>,
+    /// Whether AMD code is to run in place of the capture's PTX.
+    is_translated: bool,
 }
 
 impl Restored {
-    pub fn new(capture: &Capture, context: &Context) -> Result<Self, Refusal> {
+    pub fn new(capture: &Capture, context: &Context, is_translated: bool) -> Result<Self, Refusal> {
         let launch = &capture.launch;
         let frame = |frame: &stored::Frame| report::Frame {
             function: frame.function.clone(),
@@ -39,6 +41,7 @@ impl Restored {
             existing: Existing { variables: Vec::new(), functions: launch.functions.clone() },
             stacks: launch.stacks.iter().map(stack).collect(),
             functions: HashSet::new(),
+            is_translated,
         };
         let (gone, live): (Vec<_>, Vec<_>) = (launch.allocations.iter().enumerate())
             .partition(|(_, allocation)| matches!(allocation.state, State::Freed(_) | State::Omitted));
@@ -115,7 +118,10 @@ impl Restored {
         };
         let (device, origin) =
             (u32::from(recorded.state == State::OtherDevice), self.origin(&recorded.origin));
-        self.memory.allocate_at(kind, Address(recorded.address), recorded.size, device, origin)
+        // Its atomic operations on 16 bits swap the word around them, which a real allocation always has room for.
+        let ends_in_half = matches!(origin, Origin::Call { .. }) && recorded.size % 4 == 2;
+        let size = recorded.size.saturating_add(if self.is_translated && ends_in_half { 2 } else { 0 });
+        self.memory.allocate_at(kind, Address(recorded.address), size, device, origin)
     }
 
     fn origin(&mut self, recorded: &stored::Origin) -> Origin {
