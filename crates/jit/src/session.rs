@@ -17,7 +17,7 @@ pub const TABLES: usize = 6;
 /// The guards whose pointers can be kept at once.
 pub const POINTERS: usize = 16;
 /// The vectors that can be set aside. The first 16 are for the processor's registers, at an exit.
-pub const SCRATCH: usize = 112;
+pub const SCRATCH: usize = 224;
 
 /// What compiled code needs of a warp.
 #[repr(C)]

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use lanes::{Mask, Row, WIDTH};
 
-use super::{Compiled, Seen, Tier, Variant, Workshop};
+use super::{Compiled, HOT, Seen, Tier, Variant, Workshop};
 use crate::lockstep::{Cell, Program};
 use crate::plan::Plan;
 use crate::translate::lockstep::translate;
@@ -12,6 +12,9 @@ use crate::x86;
 
 /// The most instructions in a region. Where that holds too many values at once, the next length is tried.
 const LENGTHS: [u8; 4] = [192, 48, 12, 3];
+
+/// What follows a hot region has been interpreted along with it, and so is compiled after only this many runs.
+const SEQUEL: u32 = 16;
 
 /// A lockstep warp's rows of 32 lanes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -86,9 +89,13 @@ impl Compiled {
         pc: u32,
         variant: Variant,
     ) -> Option<(x86::Code, u32)> {
-        LENGTHS.into_iter().find_map(|length| {
+        let (code, last) = LENGTHS.into_iter().find_map(|length| {
             let region = translate(plan, &Seen { compiled: self, workshop, variant }, variant, (pc, length));
             Some((x86::compile(region.graph, variant, pc..=region.last)?, region.last))
-        })
+        })?;
+        if let Some(runs) = self.runs.get(variant.index(last + 1)) {
+            runs.fetch_max(HOT - SEQUEL, Ordering::Relaxed);
+        }
+        Some((code, last))
     }
 }

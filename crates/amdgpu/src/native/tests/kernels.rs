@@ -1,4 +1,4 @@
-//! Random kernels, with divergent branches and loops, barriers, races, clocks and faults, on every tier.
+//! Random kernels, with divergent branches and loops, calls, barriers, races, clocks and faults, on every tier.
 
 use fastrand::Rng;
 
@@ -182,6 +182,13 @@ impl Writer {
                 0..7 => (0..3).for_each(|_| self.one_of(&ARITHMETIC)),
                 7..11 => self.access(),
                 11 => self.line("s_barrier"),
+                12 if depth == 0 && self.random.bool() => {
+                    self.line(&format!("s_branch {label}\n{label}_callee:"));
+                    self.statements(depth + 1);
+                    self.line(&format!(
+                        "s_setpc_b64 s[30:31]\n{label}:\ns_call_b64 s[30:31], {label}_callee"
+                    ));
+                }
                 12 => {
                     self.condition();
                     self.line(&format!(
