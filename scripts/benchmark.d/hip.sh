@@ -8,7 +8,9 @@ for target in gfx942 gfx1100; do
     -L "$rocm/rocm/lib" -lamdhip64 -Wl,--allow-shlib-undefined -o "$work/hip-$target"
 done
 
-for target in gfx90a gfx942 gfx1100; do
-  record "run of $target large basic" "$warpglass" run "$work/hip-$target" large basic
-  compare "large basic" "run of $target" run
+for group in basic further; do
+  for target in gfx90a gfx942 gfx1100; do
+    record "run of $target large $group" "$warpglass" run "$work/hip-$target" large $group
+    compare "large $group" "run of $target" run
+  done
 done
