@@ -88,6 +88,13 @@ void allocate_much() {
   free(block);
 }
 
+// So does the virtual GPU, with the lock of its table of allocations.
+void allocate_much_on_the_device() {
+  void* block;
+  cudaMalloc(&block, 256 << 20);
+  cudaFree(block);
+}
+
 int main(int argc, char** argv) {
   const char* mode = argc > 1 ? argv[1] : "sum";
   auto is = [&](const char* name) { return strcmp(mode, name) == 0; };
@@ -112,6 +119,7 @@ int main(int argc, char** argv) {
     while (rounds < 10) usleep(1000);
     for (int round = 0; round < 8; round++) number = sum_of_fill(round);
     std::thread(allocate_much).join();
+    std::thread(allocate_much_on_the_device).join();
     is_over = true;
     busy.join();
     say("sum", number);

@@ -76,24 +76,30 @@ fn every_stop_answers_wherever_the_busy_thread_is_frozen() {
 }
 
 #[test]
-fn a_thread_that_is_frozen_inside_malloc_does_not_hang_a_gpu_command() {
-    let freeze = [
-        "break allocate_much",
-        "run",
-        "delete",
-        "set $allocator = $_thread",
-        "catch syscall mmap",
-        "condition $bpnum $_thread == $allocator",
-        "continue",
-    ];
-    let ask = ["gpu info cuda devices", "delete", "continue"];
-    let outcome = under_gdb("busy").run(&[&freeze[..], &["thread 1"], &ask].concat());
-    outcome
-        .assert_shows(&["call to syscall mmap", "sm_", &sum(7)])
-        .assert_lacks("held a lock")
-        .assert_code(0);
-    let outcome = under_gdb("busy").run(&[&freeze[..], &ask].concat());
-    outcome.assert_shows(&["call to syscall mmap", "held a lock", "sm_", &sum(7)]).assert_code(0);
+fn a_thread_that_is_frozen_with_a_lock_does_not_hang_a_gpu_command() {
+    let ask_while_frozen = |function: &str, selection: &str| {
+        let outcome = under_gdb("busy").run(&[
+            &format!("break {function}"),
+            "run",
+            "delete",
+            "set $allocator = $_thread",
+            "catch syscall mmap",
+            "condition $bpnum $_thread == $allocator && $rsi >= 256 << 20",
+            "continue",
+            selection,
+            "gpu info cuda devices",
+            "gpu x/w 16",
+            "delete",
+            "continue",
+        ]);
+        let transcript = format!("{outcome}");
+        assert!(transcript.contains("Cannot access memory at address 0x10"), "{transcript}");
+        outcome.assert_shows(&["call to syscall mmap", "sm_", &sum(7)]).assert_code(0);
+        transcript.contains("held a lock")
+    };
+    ask_while_frozen("allocate_much", "thread");
+    assert!(!ask_while_frozen("allocate_much_on_the_device", "thread 1"));
+    assert!(ask_while_frozen("allocate_much_on_the_device", "thread"));
 }
 
 #[test]
