@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use crate::Program;
 use crate::function::Function;
+use crate::isa::Instruction;
 use crate::isa::opcode::{Condition, Control};
-use crate::isa::{EXEC, Instruction};
-use crate::lower::{SCC, Slot, Step};
+use crate::lower::{Slot, Step};
 
 /// No expression between a load and its store is longer, even without optimisation.
 const LONGEST_UPDATE: u32 = 128;
@@ -36,19 +36,6 @@ impl Function {
             }
         }
         false
-    }
-
-    /// Whether a scalar register certainly is not, as the SCC that most scalar arithmetic sets is not.
-    pub fn discards(&self, program: &Program, word: Slot, after: u32) -> bool {
-        let code = self.steps(program);
-        let is_quiet = |&at: &u32| {
-            let control = self.instructions[at as usize].opcode.control();
-            matches!(control, None | Some(Control::Nothing | Control::Wait | Control::Sleep | Control::GetPc))
-                && code.reads(at).all(|read| read != word)
-        };
-        let mut following = (after + 1..self.listed().len() as u32).take_while(is_quiet);
-        matches!(word, Slot::Scalar { index: ..EXEC | SCC, .. })
-            && following.any(|at| code.writes(at).any(|written| written == word))
     }
 
     /// Whether each lane computes the data of a store from what it has loaded, without counting the wave's votes.

@@ -131,6 +131,15 @@ impl Exec<'_> {
             .unwrap_or_else(|| Cause::Access(self.context.diagnose(None, access, address, size, 1)))
     }
 
+    /// Hardware drops the low bits of a scalar load's address, and so silently reads other bytes than were meant.
+    #[cold]
+    pub fn report_misaligned_scalar(&mut self, step: &Step, address: u64) {
+        if self.bytes_left(address) > 0 {
+            let bad = self.context.diagnose(Some(Space::Global), Access::Read, address, 4, 4);
+            self.fault(step, self.lanes(), Cause::Access(bad));
+        }
+    }
+
     /// Refuses atomic operations on scratch memory.
     pub fn refuse_private_atomics(&mut self, step: &Step, request: &Request, lanes: Mask) {
         let (address, problem) =
@@ -183,7 +192,7 @@ impl Exec<'_> {
                 stored: stored.get(start..).map_or(Stored::NONE, |bytes| Stored::packed(bytes, WIDEST)),
                 is_dead: false,
             };
-            self.observe(step, lanes, |observer, at| {
+            self.observe(step, self.witnesses(step, lanes), |observer, at| {
                 observer.access(at, &event, &mut |some| visit(&piece, some & lanes))
             });
             offsets.iter_mut().for_each(|offset| *offset = offset.wrapping_add(unit as u64));

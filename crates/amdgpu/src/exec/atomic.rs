@@ -124,8 +124,8 @@ impl Exec<'_> {
                 found.words[lane] = [old as u32, (old >> 32) as u32, 0, 0];
                 if let Some(memory) = piece.definedness {
                     for (byte, offset, _) in piece.parts(lane) {
-                        let (before, given) =
-                            (memory.get(offset, 4).as_read_atomically(4), data.poison.get(lane, byte, 4));
+                        let (held, given) = (memory.get(offset, 4), data.poison.get(lane, byte, 4));
+                        let before = held.as_read_atomically(4);
                         found.poison.add(lane, byte, before);
                         let after = match update {
                             _ if !wrote => continue,
@@ -135,7 +135,13 @@ impl Exec<'_> {
                                 Poison { origin: given.origin.computed(), ..given }
                             }
                             _ => {
-                                let both = before.union(given);
+                                // A bit that comes out the same whatever was there is defined now.
+                                let mask = u64::from(data.words[lane][byte / 4]);
+                                let both = given.union(match update {
+                                    Update::And => Poison { bits: held.bits & mask, ..held },
+                                    Update::Or => Poison { bits: held.bits & !mask, ..held },
+                                    _ => before,
+                                });
                                 let origin =
                                     if both.origin == Undefined::UNREAD { counted } else { both.origin };
                                 Poison { origin: origin.computed(), ..both }

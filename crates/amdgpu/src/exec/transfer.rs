@@ -295,7 +295,11 @@ pub fn load_scalar(exec: &mut Exec<'_>, step: &Step) {
     let Some(transfer) = step.transfer() else { return };
     let (registers, [_, _, base, extra]) = (&exec.wave.registers, step.sources);
     let offset = i64::from(transfer.offset) + i64::from(registers.scalar(extra) as u32);
-    let address = registers.scalar(base).wrapping_add_signed(offset) & !3;
+    let given = registers.scalar(base).wrapping_add_signed(offset);
+    let address = given & !3;
+    if given != address && base.words() == 2 && exec.context.observer.is_some() {
+        exec.report_misaligned_scalar(step, given);
+    }
     let is_plain = base.words() == 2 && (exec.context.observer.is_none() || exec.wave.system.holds(address));
     let window = is_plain.then(|| exec.window(step, Some(Space::Global), false, address)).flatten();
     match (window.and_then(|window| window.at(address, transfer.bytes.into())), step.destination) {

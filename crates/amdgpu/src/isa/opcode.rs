@@ -169,6 +169,13 @@ pub enum Trait {
     Rounds(Rounded),
     /// It only moves, combines or selects bits.
     Moves,
+    /// It leaves each bit of a source where it is, or else settles it, as the code that fills in a bit field does. One
+    /// that `only_sets` them may be adding to a set instead.
+    Masks {
+        only_sets: bool,
+    },
+    /// It is the sum of its sources, each with this sign.
+    Sums([i8; 3]),
     Transcendental,
     /// Its sources are an estimate of a quotient, the denominator and the numerator.
     EndsDivision,

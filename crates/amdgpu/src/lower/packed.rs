@@ -81,24 +81,29 @@ impl Lowering<'_> {
     /// Here `op_sel_hi` says which sources are halves, and `neg_hi` stands for `abs`.
     pub(super) fn mixed(&mut self, instruction: &Instruction, written: Option<Half>) {
         let (modifiers, destination) = (instruction.modifiers, self.target(instruction.destination));
-        if modifiers.extension != Extension::None {
-            return self.unsupported(instruction, " with DPP");
-        }
+        let mut enabled = None;
         let sources = [0, 1, 2].map(|index| {
             let is_set = |bits: u8| bits >> index & 1 != 0;
             let of = if is_set(modifiers.select_high) { Type::F16 } else { Type::F32 };
             let mut source = self.source(instruction.sources[index], of);
+            if index == 0 {
+                source = self.fetched_across(instruction, source, &mut enabled);
+            }
             if of == Type::F16 {
                 let half = self.half_of(source, is_set(modifiers.select));
                 source = self.derive(common::from_half(), &[half]);
             }
             self.with_sign(source, Type::F32, is_set(modifiers.negate_high), is_set(modifiers.negate))
         });
-        let result = if written.is_some() { self.temporary(1) } else { destination };
+        let whole = if enabled.is_some() { self.temporary(1) } else { destination };
+        let result = if written.is_some() { self.temporary(1) } else { whole };
         self.compute(instruction, common::fused(), result, Slot::None, &sources);
         if let Some(written) = written {
             self.apply(common::to_half(), Rule::Computes, result, &[result]);
-            self.insert(destination, result, half(written == Half::High), destination);
+            self.insert(whole, result, half(written == Half::High), destination);
+        }
+        if let Some(enabled) = enabled {
+            self.apply(common::select(), Rule::Moves, destination, &[destination, whole, enabled]);
         }
     }
 

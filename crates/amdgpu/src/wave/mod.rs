@@ -5,6 +5,7 @@
 mod beginning;
 mod calls;
 mod in_step;
+mod influence;
 mod native;
 mod observed;
 mod registers;

@@ -6,18 +6,16 @@ use std::time::Duration;
 use machine::fault::Space;
 use machine::hang::{Recurrence, Seen, Watched};
 use machine::{Context, LanePosition, Pause, Tally, Waiting, hang};
-use rustc_hash::FxHashSet;
 
-use super::{Exec, Interrupt, Place, State};
-use crate::isa::EXEC;
+use super::influence::Influence;
+use super::{Exec, Interrupt, State};
 use crate::kernel::Plan;
 use crate::lower::{Rule, Slot, Step};
 
 /// What the copy has done since its mark.
 #[derive(Default)]
 pub struct Log {
-    /// The instructions that it has run, each with its mode.
-    places: FxHashSet<(Place, u8)>,
+    influence: Influence,
     /// The read that most likely keeps it in its loop.
     read: Option<LanePosition>,
     has_progressed: bool,
@@ -33,29 +31,6 @@ pub struct Understudy {
 impl Understudy {
     pub fn new(plan: Arc<Plan>, state: State) -> Understudy {
         Understudy { plan, state, log: Log::default(), mark: None }
-    }
-
-    /// The registers that reach anything but arithmetic, so that a loop which only counts its turns is still seen to
-    /// repeat. `None` if a clock does.
-    fn influence(&self) -> Option<FxHashSet<Slot>> {
-        let program = &self.plan.program;
-        let mut matters: FxHashSet<Slot> = Slot::Scalar { index: EXEC, words: 2 }.each_word().collect();
-        loop {
-            let known = matters.len();
-            for &(Place { function, instruction }, mode) in &self.log.places {
-                let code = program.function(function).lowered(program, mode);
-                let is_kept = |word| !program.function(function).discards(program, word, instruction);
-                let is_needed = code.writes(instruction).any(|word| matters.contains(&word) && is_kept(word));
-                if is_needed && code.steps_of(instruction).iter().any(|step| step.rule == Rule::ReadsClock) {
-                    return None;
-                } else if is_needed || !code.only_computes(instruction) {
-                    matters.extend(code.reads(instruction));
-                }
-            }
-            if matters.len() == known {
-                return Some(matters);
-            }
-        }
     }
 }
 
@@ -88,8 +63,8 @@ impl hang::Understudy for Understudy {
                 && mark.scratch == now.scratch
         };
         let agrees = |mark: &State| {
-            let is_same = |&slot: &Slot| mark.registers.values(slot) == now.registers.values(slot);
-            self.influence().is_some_and(|matters| matters.iter().all(is_same))
+            let is_same = |slot: Slot| mark.registers.values(slot) == now.registers.values(slot);
+            self.log.influence.registers().is_some_and(|mut matters| matters.all(is_same))
         };
         if self.mark.as_ref().filter(is_same_place).is_some_and(agrees) {
             Recurrence::Certain
@@ -99,8 +74,13 @@ impl hang::Understudy for Understudy {
     }
 
     fn positions(&self) -> Vec<LanePosition> {
-        let in_loop =
-            |at| if self.log.places.is_empty() { at } else { LanePosition { waiting: Waiting::Loop, ..at } };
+        let in_loop = |at| {
+            if self.log.influence.has_followed_any() {
+                LanePosition { waiting: Waiting::Loop, ..at }
+            } else {
+                at
+            }
+        };
         let elsewhere = || self.state.positions(&self.plan).into_iter().map(in_loop).collect();
         self.log.read.clone().map_or_else(elsewhere, |read| vec![read])
     }
@@ -111,7 +91,7 @@ impl Exec<'_> {
     #[cold]
     pub(super) fn rehearse(&mut self, step: &Step) {
         let Some(log) = self.log.take() else { return };
-        log.places.insert((Place { instruction: step.instruction, ..self.wave.place }, self.wave.mode as u8));
+        log.influence.follow(step, self.wave.registers.exec().covers(self.wave.present));
         // With no history, any poll is news, and the wave never gives way for a reason outside the compared state.
         self.wave.polls.forget();
         self.wave.polls.take_news();

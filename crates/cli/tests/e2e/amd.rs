@@ -2,12 +2,13 @@
 
 use std::fs;
 
-use testkit::{AMD_TARGETS, Build, Run, repository};
+use testkit::{AMD_TARGETS, Build, Run, fault_lines_named, repository};
 
 use crate::hip::everywhere;
 
 const ARITHMETIC: &str = "tests/programs/amd/arithmetic.hip";
 const WAVES: &str = "tests/programs/amd/waves.hip";
+const IDIOMS: &str = "tests/programs/amd/idioms.hip";
 const MODES: &str = "tests/programs/amd/modes.hip";
 const MISTAKES: &str = "tests/programs/amd/mistakes.hip";
 
@@ -49,9 +50,25 @@ fn lanes_matrices_buffers_and_flags_work_and_check_clean() {
 
 #[test]
 fn unoptimised_code_checks_clean_too() {
-    let program = Build::hip_clang(WAVES, &AMD_TARGETS).cuda_as_hip().flags(["-g", "-O0"]).compile();
-    for gpu in AMD_TARGETS {
-        Run::tool("check", &program).options(["--gpu", gpu]).finish().assert_ok();
+    for source in [WAVES, IDIOMS] {
+        let program = Build::hip_clang(source, &AMD_TARGETS).cuda_as_hip().flags(["-g", "-O0"]).compile();
+        for gpu in AMD_TARGETS {
+            Run::tool("check", &program).options(["--gpu", gpu]).finish().assert_ok();
+        }
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_mistake_in_machine_code_is_told_from_one() {
+    for program in everywhere(IDIOMS) {
+        program.under("check").finish().assert_ok();
+        for (name, kind) in [
+            ("chosen_by_another_wave", "race"),
+            ("scalar_misaligned", "misaligned"),
+            ("set_never_cleared", "uninitialized"),
+        ] {
+            program.under("check").arg(name).finish().assert_names(kind, &fault_lines_named(IDIOMS, name));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::exec::bits::{
 };
 use crate::exec::{common, each, simd};
 use crate::isa::Family;
-use crate::isa::Trait::{Bare, FromAccumulator, KeepsHigh, Moves, Saturates, ToAccumulator};
+use crate::isa::Trait::{Bare, FromAccumulator, KeepsHigh, Masks, Moves, Saturates, Sums, ToAccumulator};
 
 pub fn add(t: &mut Table) {
     moves_and_bits(t);
@@ -19,6 +19,7 @@ pub fn add(t: &mut Table) {
 
 fn moves_and_bits(t: &mut Table) {
     let packed = |number| Code::In(Family::Packed, number);
+    let (masks, sets) = (Masks { only_sets: false }, Masks { only_sets: true });
     rows! { t:
         "v_mov_b32", Vop1(1), Vop1(1), common::copy(), Moves;
         "v_mov_b64", Vop1(56).on_942(), Absent, common::copy_pair(), Moves;
@@ -27,14 +28,14 @@ fn moves_and_bits(t: &mut Table) {
         "v_accvgpr_write_b32", packed(89), Absent, common::copy(), Moves, ToAccumulator;
         "v_cndmask_b32", Vop2(0), Vop2(1), common::select(), Moves;
         "v_not_b32", Vop1(43), Vop1(55), simd!(|a: u32| !a);
-        "v_and_b32", Vop2(19), Vop2(27), simd!(|a: u32, b: u32| a & b), Moves;
-        "v_or_b32", Vop2(20), Vop2(28), simd!(|a: u32, b: u32| a | b), Moves;
+        "v_and_b32", Vop2(19), Vop2(27), simd!(|a: u32, b: u32| a & b), Moves, masks;
+        "v_or_b32", Vop2(20), Vop2(28), simd!(|a: u32, b: u32| a | b), Moves, sets;
         "v_xor_b32", Vop2(21), Vop2(29), simd!(|a: u32, b: u32| a ^ b);
         "v_xnor_b32", Vop2(61), Vop2(30), each!(|a: u32, b: u32| !(a ^ b));
-        "v_or3_b32", Vop3(514), Vop3(600), simd!(|a: u32, b: u32, c: u32| a | b | c), Moves;
+        "v_or3_b32", Vop3(514), Vop3(600), simd!(|a: u32, b: u32, c: u32| a | b | c), Moves, sets;
         "v_xor3_b32", Absent, Vop3(576), simd!(|a: u32, b: u32, c: u32| a ^ b ^ c);
-        "v_and_or_b32", Vop3(513), Vop3(599), simd!(|a: u32, b: u32, c: u32| a & b | c), Moves;
-        "v_lshl_or_b32", Vop3(512), Vop3(598), simd!(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c), Moves;
+        "v_and_or_b32", Vop3(513), Vop3(599), simd!(|a: u32, b: u32, c: u32| a & b | c), Moves, masks;
+        "v_lshl_or_b32", Vop3(512), Vop3(598), simd!(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c), Moves, sets;
         "v_lshlrev_b32", Vop2(18), Vop2(24), common::shift_left(), Moves;
         "v_lshrrev_b32", Vop2(16), Vop2(25), simd!(|a: u32, b: u32| b.wrapping_shr(a)), Moves;
         "v_ashrrev_i32", Vop2(17), Vop2(26), simd!(|a: u32, b: i32| b.wrapping_shr(a)), Moves;
@@ -43,7 +44,7 @@ fn moves_and_bits(t: &mut Table) {
         "v_ashrrev_i64", Vop3(657), Vop3(830), simd!(|a: u32, b: i64| b.wrapping_shr(a)), Moves;
         "v_bfe_u32", Vop3(456), Vop3(528), common::field(), Moves;
         "v_bfe_i32", Vop3(457), Vop3(529), common::signed_field(), Moves;
-        "v_bfi_b32", Vop3(458), Vop3(530), common::merge(), Moves;
+        "v_bfi_b32", Vop3(458), Vop3(530), common::merge(), Moves, masks;
         "v_bfm_b32", Vop3(659), Vop3(797), each!(|a: u32, b: u32| (1u32.wrapping_shl(a) - 1).wrapping_shl(b));
         "v_alignbit_b32", Vop3(462), Vop3(534),
             simd!(|a: u32, b: u32, c: u32| (a << 1).wrapping_shl(!c) | b.wrapping_shr(c)), Moves;
@@ -67,11 +68,12 @@ fn sums(t: &mut Table) {
     let (sum, difference) =
         (simd!(|a: u32, b: u32| a.wrapping_add(b)), simd!(|a: u32, b: u32| a.wrapping_sub(b)));
     rows! { t:
-        "v_add_u32|v_add_nc_u32", Vop2(52), Vop2(37), sum, Saturates(each!(|a: u32, b: u32| a.saturating_add(b)));
-        "v_sub_u32|v_sub_nc_u32", Vop2(53), Vop2(38), difference,
+        "v_add_u32|v_add_nc_u32", Vop2(52), Vop2(37), sum, Sums([1, 1, 0]),
+            Saturates(each!(|a: u32, b: u32| a.saturating_add(b)));
+        "v_sub_u32|v_sub_nc_u32", Vop2(53), Vop2(38), difference, Sums([1, -1, 0]),
             Saturates(each!(|a: u32, b: u32| a.saturating_sub(b)));
         "v_subrev_u32|v_subrev_nc_u32", Vop2(54), Vop2(39), simd!(|a: u32, b: u32| b.wrapping_sub(a)),
-            Saturates(each!(|a: u32, b: u32| b.saturating_sub(a)));
+            Sums([-1, 1, 0]), Saturates(each!(|a: u32, b: u32| b.saturating_sub(a)));
         "v_add_i32|v_add_nc_i32", Vop3(668), Vop3(806), sum, Saturates(each!(|a: i32, b: i32| a.saturating_add(b)));
         "v_sub_i32|v_sub_nc_i32", Vop3(669), Vop3(805), difference,
             Saturates(each!(|a: i32, b: i32| a.saturating_sub(b)));
@@ -85,7 +87,8 @@ fn sums(t: &mut Table) {
             simd!(|a: u32, b: u32, c: bool| (a.wrapping_add(b).wrapping_add(c.into()), (b > !a) | ((b == !a) & c)));
         "v_subb_co_u32|v_sub_co_ci_u32", Vop2(29), Vop2(33), simd!(|a: u32, b: u32, c: bool| subtract(a, b, c));
         "v_subbrev_co_u32|v_subrev_co_ci_u32", Vop2(30), Vop2(34), each!(|a: u32, b: u32, c: bool| subtract(b, a, c));
-        "v_add3_u32", Vop3(511), Vop3(597), simd!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c));
+        "v_add3_u32", Vop3(511), Vop3(597), simd!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
+            Sums([1; 3]);
         "v_xad_u32", Vop3(499), Vop3(581), simd!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c));
         "v_lshl_add_u32", Vop3(509), Vop3(582), simd!(|a: u32, b: u32, c: u32| a.wrapping_shl(b).wrapping_add(c));
         "v_add_lshl_u32", Vop3(510), Vop3(583), simd!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_shl(c));
@@ -204,8 +207,8 @@ fn halves(t: &mut Table) {
         "v_min_i16", Vop2(50), Vop3(780), each!(|a: i16, b: i16| a.min(b));
         "v_mov_b16", Absent, Vop1(28), each!(|a: u16| a), Moves;
         "v_not_b16", Absent, Vop1(105), each!(|a: u16| !a);
-        "v_and_b16", Absent, Vop3(866), each!(|a: u16, b: u16| a & b), Moves;
-        "v_or_b16", Absent, Vop3(867), each!(|a: u16, b: u16| a | b), Moves;
+        "v_and_b16", Absent, Vop3(866), each!(|a: u16, b: u16| a & b), Moves, Masks { only_sets: false };
+        "v_or_b16", Absent, Vop3(867), each!(|a: u16, b: u16| a | b), Moves, Masks { only_sets: true };
         "v_xor_b16", Absent, Vop3(868), each!(|a: u16, b: u16| a ^ b);
         "v_cndmask_b16", Absent, Vop3(605), each!(|a: u16, b: u16, c: bool| if c { b } else { a }), Moves;
     }

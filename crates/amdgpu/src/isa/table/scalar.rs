@@ -6,7 +6,7 @@ use crate::exec::bits::{
     field, leading_signs, leading_zeros, quads, signed_field, trailing_zeros, whole_quads,
 };
 use crate::exec::scalar;
-use crate::isa::Trait::{Accumulates, Moves, Unsigned};
+use crate::isa::Trait::{Accumulates, Masks, Moves, Unsigned};
 use crate::isa::opcode::{Formula, Signature};
 use crate::isa::{Family, Meaning};
 
@@ -105,9 +105,10 @@ fn logic(t: &mut Table) {
     ];
     for (old, new, plain, saving, formulas @ [narrow, wide]) in operations {
         if let Some((cdna, rdna)) = plain {
+            let masks = Masks { only_sets: old == "or" };
             rows! { t:
-                format!("s_{old}_b32|s_{new}_b32"), sop2(cdna), sop2(rdna), narrow, Moves;
-                format!("s_{old}_b64|s_{new}_b64"), sop2(cdna + 1), sop2(rdna + 1), wide, Moves;
+                format!("s_{old}_b32|s_{new}_b32"), sop2(cdna), sop2(rdna), narrow, Moves, masks;
+                format!("s_{old}_b64|s_{new}_b64"), sop2(cdna + 1), sop2(rdna + 1), wide, Moves, masks;
             }
         }
         set_exec(t, (old, new), saving, formulas, true);

@@ -50,20 +50,24 @@ impl Exec<'_> {
 
     pub(super) fn note_access_after_barriers(&mut self, at: u32, lanes: Mask, access: Access) {
         self.report_bypasses(at, lanes, Waiting::No, |exec, bypass| {
-            !(lanes & bypass.lanes).is_empty() && (access != Access::Write || exec.is_one_store(at, bypass))
+            !(lanes & bypass.lanes).is_empty() && exec.is_one_access(at, access, bypass)
         });
     }
 
-    /// A compiler merges the store of an early return with the last of the other lanes, and gives the result no line
-    /// but that of the inlined call around both. So only a store with another line is one that the source has once.
-    fn is_one_store(&self, at: u32, bypass: &Bypass) -> bool {
+    /// A compiler merges the accesses of an early return with the last ones of the other lanes, and gives the result no
+    /// line but that of the inlined call around both. So only an access with another line is one that the source has
+    /// once. Without lines, only stores are taken to be merged.
+    fn is_one_access(&self, at: u32, access: Access, bypass: &Bypass) -> bool {
         let line = |function, at: u32| &self.plan.program.lines(function)[at as usize];
-        let (store, barrier) =
+        let (here, barrier) =
             (line(self.function.index, at), line(bypass.place.function, bypass.place.instruction));
         let is_elsewhere = |own: &machine::SourceFrame| {
             barrier.frames.iter().all(|frame| (&frame.file, frame.line) != (&own.file, own.line))
         };
-        store.has_own_line && store.frames.first().is_some_and(is_elsewhere)
+        match here.frames.first() {
+            Some(frame) => here.has_own_line && is_elsewhere(frame),
+            None => access != Access::Write,
+        }
     }
 
     /// Reports the barriers that some of `lanes` went round, if what they are doing `shows` that they are not leaving.

@@ -6,6 +6,7 @@ mod nan;
 mod order;
 mod propagate;
 mod taint;
+mod unused;
 mod waits;
 
 use lanes::Mask;
@@ -30,6 +31,7 @@ pub struct Watch {
     pub taint: taint::Taint,
     order: order::Order,
     waits: waits::Waits,
+    uses: unused::Uses,
     bypasses: Vec<bypass::Bypass>,
     non_finite: nan::Origins,
     faults: u32,
@@ -96,6 +98,7 @@ impl Exec<'_> {
         self.count_accesses(at);
         self.note_ordering(at);
         if self.interrupt == Interrupt::Exit {
+            self.report_unused(at);
             self.synchronise(at, Synchronisation::Exit);
         }
     }
@@ -143,6 +146,7 @@ impl Exec<'_> {
     pub(super) fn run_watched(&mut self, step: &Step) {
         let [first, second, third, fourth] = step.sources;
         let active = self.wave.registers.exec();
+        self.follow_loaded_values(step);
         match step.rule {
             Rule::Computes | Rule::Moves | Rule::Mixes => {
                 let before = self.floats_before(step);
@@ -227,7 +231,9 @@ impl Exec<'_> {
             for word in 0..words {
                 let poison =
                     self.as_read(step, request, lane, found.get(lane, 4 * usize::from(word), 4), &mut origin);
-                self.set_poison(step.destination.word(first + word), lane, poison);
+                let (slot, is_named) = (step.destination.word(first + word), poison.origin.term() != 0);
+                let term = if is_named { poison.origin.term() } else { self.new_term(slot, lane) };
+                self.set_poison(slot, lane, Poison { origin: poison.origin.with_term(term), ..poison });
             }
         }
     }

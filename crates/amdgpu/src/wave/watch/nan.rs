@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use lanes::Mask;
+use lanes::float::Format;
 use machine::observe::{Hazard, NonFinite};
 
 use crate::exec::parcel::Parcel;
@@ -13,12 +14,30 @@ use crate::isa::Trait;
 use crate::lower::{Rule, Step};
 use crate::wave::Exec;
 
-/// For each lane: the making, and the word of the latest such value that holds its exponent, without the sign.
+/// For each lane: the making, and the latest value that has come of it.
 #[derive(Clone, Default)]
-pub struct Origins(Vec<Option<(Arc<NonFinite>, u32)>>);
+pub struct Origins(Vec<Option<(Arc<NonFinite>, Mark)>>);
 
-fn mark(word: u32) -> u32 {
-    word & !(1 << 31)
+/// A half, or the word of a wider value that holds its exponent. Neither has the sign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    Half(u16),
+    Word(u32),
+}
+
+impl Mark {
+    fn of(format: Format, value: u64) -> Mark {
+        match format.bits() {
+            16 => Mark::Half(value as u16 & !(1 << 15)),
+            bits => Mark::Word((value >> (bits - 32)) as u32 & !(1 << 31)),
+        }
+    }
+
+    fn is_in(self, word: u32) -> bool {
+        [(Format::F32, word), (Format::F16, word), (Format::F16, word >> 16)]
+            .into_iter()
+            .any(|(format, value)| Mark::of(format, value.into()) == self)
+    }
 }
 
 impl Exec<'_> {
@@ -45,16 +64,21 @@ impl Exec<'_> {
             if skipped > 0 {
                 operands.reverse();
             }
-            let (result, word) =
-                (format.decode(results[lane]), (results[lane] >> format.bits().saturating_sub(32)) as u32);
+            let result = format.decode(results[lane]);
             let is_new = operands.iter().all(|operand| operand.is_finite()) && !opcode.has(Trait::Inspects);
             let made = is_new.then(|| {
                 Arc::new(NonFinite { thread: self.thread(step, lane), result, operands, is_chosen: false })
             });
             let origins = &mut self.watch().non_finite.0;
             origins.resize(64, None);
-            origins[lane] =
-                made.or(origins[lane].take().map(|(made, _)| made)).map(|made| (made, mark(word)));
+            let is_source = |latest: Mark| {
+                let mut floats = step.signature.sources.iter().zip(sources.iter());
+                floats.any(|(of, values)| of.format().is_some_and(|of| Mark::of(of, values[lane]) == latest))
+            };
+            let made = made.or_else(|| Some(origins[lane].take_if(|(_, latest)| is_source(*latest))?.0));
+            if let Some(made) = made {
+                origins[lane] = Some((made, Mark::of(format, results[lane])));
+            }
         }
     }
 
@@ -65,7 +89,7 @@ impl Exec<'_> {
             lanes
         } {
             let words = &parcel.words[lane][..step.sources[1].words().into()];
-            let is_stored = |(_, latest): &mut (_, u32)| words.iter().any(|&word| mark(word) == *latest);
+            let is_stored = |(_, latest): &mut (_, Mark)| words.iter().any(|&word| latest.is_in(word));
             if let Some((made, _)) = self.watch().non_finite.0[lane].take_if(is_stored) {
                 self.hazard(step.instruction, Mask::only(lane), Hazard::NonFinite(made));
             }

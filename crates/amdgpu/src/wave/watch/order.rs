@@ -103,6 +103,10 @@ impl Exec<'_> {
             {
                 Strength::Volatile { polls: true }
             }
+            // Only gfx942 marks atomic stores, and volatile ones in the same way.
+            Access::Write if transfer.is_coherent && is_global && !self.releases_by_waiting() => {
+                atomic(observe::Order::Relaxed)
+            }
             Access::Write if transfer.is_coherent || may_signal => Strength::Unmarked,
             Access::Atomic if transfer.update.compares() || transfer.update == Update::Swap => {
                 Strength::Claiming
@@ -110,6 +114,13 @@ impl Exec<'_> {
             Access::Atomic => atomic(observe::Order::Relaxed),
             _ => Strength::Plain,
         })
+    }
+
+    /// The lanes that an observer is told have made an access. A scalar load is every running lane's, for which the first
+    /// and the last stand.
+    pub fn witnesses(&self, step: &Step, lanes: Mask) -> Mask {
+        let is_scalar = step.transfer().is_some_and(|transfer| transfer.addressing == Addressing::Scalar);
+        if is_scalar { lanes | Mask::only(self.lanes().0.ilog2() as usize) } else { lanes }
     }
 
     /// Tells the observer what precedes an access, and gives the access's strength.
@@ -172,13 +183,18 @@ impl Exec<'_> {
     }
 
     pub fn after_access(&mut self, step: &Step, request: &Request, strength: Strength) {
+        let address = CodeAddress(self.function.instructions[step.instruction as usize].address);
+        if request.access == Access::Read {
+            let lanes = request.lanes & self.wave.present;
+            self.watch().uses.note_load(address, step.destination, lanes);
+        }
         if strength != Strength::Plain && step.destination != Slot::None {
             self.acquire(step.instruction, Scope::Block);
         } else if request.access == Access::Read && self.plan.habits.compares {
-            let address = CodeAddress(self.function.instructions[step.instruction as usize].address);
+            let lanes = self.witnesses(step, request.lanes);
             let loads = &mut self.watch().order.loads;
             loads.truncate(RECENT_LOADS - 1);
-            loads.push_front((address, request.lanes, Box::new(request.addresses)));
+            loads.push_front((address, lanes, Box::new(request.addresses)));
         }
     }
 
@@ -214,7 +230,15 @@ impl Exec<'_> {
         let is_wide = self.releases_by_waiting() || instruction.bits.scc;
         match instruction.opcode.memory() {
             Some(Memory::WriteBack) if is_wide => self.release(at, Scope::System),
-            Some(Memory::Invalidate) if is_wide => self.acquire(at, Scope::System),
+            Some(Memory::Invalidate) if is_wide => {
+                // A fence writes back first, and yet passes on what it then acquires.
+                let is_fence =
+                    !self.releases_by_waiting() && self.watch().order.released == Some(Scope::System);
+                self.acquire(at, Scope::System);
+                if is_fence {
+                    self.release(at, Scope::System);
+                }
+            }
             _ => {}
         }
     }
