@@ -85,15 +85,18 @@ namespace printing {
 #include "../ptx/printf.cu"
 }
 
+// Only the real `main` returns zero without saying so.
+template <int (*kMain)(int, char**)> int without_result(int argc, char** argv) { return kMain(argc, argv), 0; }
+
 int main(int argc, char** argv) {
   const std::map<std::string, int (*)(int, char**)> programs = {
       {"races_grid", grid::main},
       {"races_streams", streams::main},
       {"sync_hangs", run_sub_tests},
-      {"carry_on", carry_on::main},
-      {"uninitialized", uninitialized::main},
-      {"flow_loads", loads::main},
-      {"flow_nan", non_finite::main},
+      {"carry_on", without_result<carry_on::main>},
+      {"uninitialized", without_result<uninitialized::main>},
+      {"flow_loads", without_result<loads::main>},
+      {"flow_nan", without_result<non_finite::main>},
       {"spaces", run_sub_tests},
       {"mappings", run_sub_tests},
       {"printf", [](int, char**) { return printing::main(), 0; }},

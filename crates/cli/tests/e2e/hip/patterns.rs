@@ -21,8 +21,8 @@ fn assert_found(kind: &str, mistakes: &[&str]) {
     for program in builds() {
         for mistake in mistakes {
             let outcome = program.under("check").arg(format!("bad_{mistake}")).finish();
-            outcome.assert_names(kind, &fault_lines_named(SOURCE, mistake));
-            assert!(!outcome.stderr.contains("volatile"), "{outcome}");
+            let finding = outcome.assert_names(kind, &fault_lines_named(SOURCE, mistake));
+            assert!(!finding["message"].to_string().contains("volatile"), "{outcome}");
         }
     }
 }

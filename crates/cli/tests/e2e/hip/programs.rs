@@ -36,6 +36,11 @@ fn integer_operators_and_intrinsics_are_exact() {
 }
 
 #[test]
+fn the_math_library_is_within_the_errors_that_cuda_allows() {
+    assert_ok_everywhere("run", "tests/programs/arithmetic/library.cu");
+}
+
+#[test]
 fn rocprim_reduces_scans_and_sorts_and_checks_clean() {
     assert_ok_everywhere("check", "tests/programs/hip/primitives.hip");
 }

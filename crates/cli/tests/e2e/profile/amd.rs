@@ -27,9 +27,10 @@ fn sixty_four_lanes_are_counted_in_the_targets_waves_lines_and_banks() {
         let [by_waves, by_lanes] = counts(&gathers[0]["totals"], INSTRUCTIONS);
         assert_eq!(by_lanes, wave * by_waves, "{gpu}");
 
-        // Floats with strides of 1, 2 and 32, and then 12 bytes for each lane.
-        let sectors = [[256 / line, 256 / line], [512 / line, 256 / line], [64, 256 / line], [768 / line; 2]];
-        assert_eq!(of_each(gathers, "gather-load", SECTORS), sectors, "{gpu}");
+        // Floats with strides of 1, 2 and 32, and then 12 bytes that each lane loads and stores.
+        let sectors = [[256 / line, 256 / line], [512 / line, 256 / line], [64, 256 / line]];
+        assert_eq!(of_each(&gathers[..3], "gather-load", SECTORS), sectors, "{gpu}");
+        assert_eq!(counts(&gathers[3]["totals"], SECTORS), [2 * 768 / line; 2], "{gpu}");
         // Strides of 1, 2, 32 and 33 words, through 32 banks.
         assert_eq!(of_each(banks, "banks-load", WAVEFRONTS), [[2, 2], [4, 2], [64, 2], [2, 2]], "{gpu}");
         assert_eq!(gathers[2]["advice"][0]["kind"], "uncoalesced", "{outcome}");
