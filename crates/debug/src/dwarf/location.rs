@@ -145,7 +145,7 @@ pub fn static_symbol(entry: &Entry) -> Option<String> {
     }
     let own = amd::is_static(entry).then(|| entry.symbol())??;
     Some(match entry.function().filter(|_| !own.starts_with("_Z")) {
-        Some(function) => static_in(&function.symbol().unwrap_or_default(), &own),
+        Some(_) => static_in(&amd::owner(entry).and_then(|owner| owner.symbol()).unwrap_or_default(), &own),
         None => own,
     })
 }

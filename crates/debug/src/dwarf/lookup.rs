@@ -85,8 +85,11 @@ impl<'a> Lookup<'a> {
     /// The variables outside functions, without those that the compiler has made.
     pub fn globals(&mut self) -> Vec<Found> {
         let is_global = |entry: &Entry| {
-            let is_own = |symbol: String| !symbol.contains("_ZZ") && !symbol.starts_with("_ZT");
-            // HIP's headers declare the built-in variables as empty objects.
+            // HIP's headers declare the built-in variables, and their members, as empty objects.
+            let is_own = |symbol: String| {
+                !symbol.starts_with("_ZT")
+                    && !["_ZZ", "__HIP_", "__hip_"].iter().any(|it| symbol.contains(it))
+            };
             let is_builtin = |name: String| BUILTINS.iter().any(|builtin| builtin.0 == name);
             !is_in_function(entry)
                 && static_symbol(entry).is_some_and(is_own)
@@ -267,7 +270,7 @@ impl<'a> Lookup<'a> {
         let named = function.registers.iter().zip(0..);
         let named: Vec<_> =
             named.filter(|(own, _)| own.name.strip_prefix('%').unwrap_or(&own.name) == name).collect();
-        let &(register, index) = named.first()?;
+        let Some(&(register, index)) = named.first() else { return half_of_mask(function, name) };
         if let Some(vector) = vector_register(function, index).filter(|_| is_whole) {
             return Some(vector);
         }
@@ -313,9 +316,21 @@ fn vector_register(function: &Function, index: u32) -> Option<Found> {
     Some(Found {
         name: printable(&register.name),
         ty,
-        location: amd::every_lane(function, index),
+        location: amd::in_register(function, index, 0),
         is_local: true,
     })
+}
+
+/// Such as `exec_lo`, which is how instructions name them.
+fn half_of_mask(function: &Function, name: &str) -> Option<Found> {
+    let (whole, start) = match name.split_once('_')? {
+        (whole @ ("exec" | "vcc"), "lo") => (whole, 0),
+        (whole @ ("exec" | "vcc"), "hi") => (whole, 4),
+        _ => return None,
+    };
+    let index = function.registers.iter().position(|it| it.name == whole && it.bytes > start)?;
+    let location = amd::in_register(function, index as u32, start.into());
+    Some(Found { name: name.to_owned(), ty: Type::of(Scalar::Unsigned(4)), location, is_local: true })
 }
 
 fn register_type(kind: RegisterKind, bytes: u8) -> Type {

@@ -53,7 +53,11 @@ impl Path {
         if symbol.starts_with("_Z") {
             return Some(Path::of_symbol(&symbol));
         }
-        let mut path = Path::around(&entry.descriptions().last()?, is_variable);
+        let is_stray = is_variable && entry.function().is_some_and(|function| function.symbol().is_none());
+        let mut path = match is_stray.then(|| super::amd::owner(entry)?.symbol()).flatten() {
+            Some(owner) => Path::of_symbol(&owner),
+            None => Path::around(&entry.descriptions().last()?, is_variable),
+        };
         path.0.push(name);
         Some(path)
     }

@@ -76,13 +76,13 @@ impl Scope {
     }
 
     pub fn arguments(&self) -> Vec<Entry> {
-        let children = self.function().into_iter().flat_map(Entry::children);
-        children.filter(|child| child.tag() == gimli::DW_TAG_formal_parameter).collect()
+        self.function().map(|function| declared(function, gimli::DW_TAG_formal_parameter)).unwrap_or_default()
     }
 
     /// From the innermost block outwards, and in each as the source declares them.
     pub fn locals(&self) -> Vec<Entry> {
-        let mut blocks: Vec<Vec<Entry>> = self.blocks.iter().map(variables).collect();
+        let mut blocks: Vec<Vec<Entry>> =
+            self.blocks.iter().map(|block| declared(block, gimli::DW_TAG_variable)).collect();
         // A function's statics may be described apart from it. They join its outermost variables.
         let own: Vec<_> = self.function().into_iter().flat_map(Entry::descendants).collect();
         let is_placed = |symbol: &str| own.iter().filter_map(static_symbol).any(|placed| placed == symbol);
@@ -199,8 +199,20 @@ pub fn local_name(entry: &Entry) -> Option<String> {
         .map(|name| if name.starts_with("_Z") { Path::of_symbol(&name).last().to_owned() } else { name })
 }
 
-fn variables(block: &Entry) -> Vec<Entry> {
-    block.children().filter(|child| child.tag() == gimli::DW_TAG_variable).collect()
+/// A block's arguments or variables. clang leaves those that have no place out of an inlined copy, so they are taken
+/// from its original.
+fn declared(block: &Entry, tag: gimli::DwTag) -> Vec<Entry> {
+    let of = |block: &Entry| Vec::from_iter(block.children().filter(|child| child.tag() == tag));
+    let mut own = of(block);
+    let original = block.link(gimli::DW_AT_abstract_origin).filter(|_| block.tree.is_linked());
+    let mut all = Vec::new();
+    for declaration in original.iter().flat_map(of).filter(|it| !it.has(gimli::DW_AT_location)) {
+        let copy =
+            own.iter().position(|it| it.link(gimli::DW_AT_abstract_origin).as_ref() == Some(&declaration));
+        all.push(copy.map_or(declaration, |index| own.remove(index)));
+    }
+    all.extend(own);
+    all
 }
 
 /// `at` is an instruction's index, or its address in machine code. Ranges of indices have no holes, so those of

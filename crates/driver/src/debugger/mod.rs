@@ -44,7 +44,11 @@ pub fn attach(gpu: &Gpu) {
         warps_per_multiprocessor: first.model.threads_per_multiprocessor / first.model.warp_size(),
         warp_size: first.model.warp_size(),
         windows,
-        apertures: if Gpu::platform().is_cuda() { Vec::new() } else { amdgpu::apertures(&windows).into() },
+        apertures: if first.model.platform().is_cuda() {
+            Vec::new()
+        } else {
+            amdgpu::apertures(&windows).into()
+        },
     };
     let inbox = INBOX.get_or_init(|| Arc::new(Inbox::new(control.clone()))).clone();
     service::start(Box::new(Live::new(control, device, inbox, Box::new(Library))));

@@ -22,6 +22,8 @@ use crate::value::types::{Kind, Type};
 const LAST_WITH_ONE_GROUP: u32 = 15;
 /// Variables are aligned to their sizes, up to this.
 const WIDEST_ACCESS: u64 = 16;
+/// The most threads that a block may have: by default, and then the usual values of `__launch_bounds__`.
+const BLOCK_LIMITS: [u64; 5] = [1024, 512, 256, 128, 64];
 /// No variable fits into LDS that is larger, and no type nests deeper.
 const LARGEST: u64 = 1 << 20;
 const MAX_NESTING: u32 = 16;
@@ -45,6 +47,8 @@ struct Variable {
     name: String,
     /// The symbol of the function that declares it, if one does.
     owner: Option<String>,
+    /// Whether one does, and it is not known which. Its place among those of its size is then not known either.
+    is_stray: bool,
     size: u64,
     alignment: u64,
     /// That of its type.
@@ -71,15 +75,28 @@ impl SharedLayout {
             return SharedLayout { dynamic: Some(linked.shared), ..SharedLayout::default() };
         };
         let variables = variables(tree);
-        // A variable that is declared and never used takes no room.
-        let offsets = [false, true].into_iter().find_map(|only_mentioned| {
-            let uses = uses(module, &variables, only_mentioned, read);
-            let packer = Packer { variables: &variables, uses, module, linked };
-            packer.groupings(kernel).iter().find_map(|groups| packer.pack(groups, kernel.bytes.into()))
+        let bytes = u64::from(kernel.bytes);
+        let pack_kernel = |totals: &BTreeSet<u64>, read: Reading<'_>| {
+            // A variable that is declared and never used takes no room.
+            [false, true].into_iter().find_map(|only_mentioned| {
+                let uses = uses(module, &variables, only_mentioned, read);
+                let packer = Packer { variables: &variables, uses, module, linked };
+                packer.groupings(kernel).iter().find_map(|groups| packer.pack(groups, totals))
+            })
+        };
+        let offsets = pack_kernel(&[bytes].into(), read);
+        let offsets = offsets.or_else(|| {
+            let totals = private_sizes(module, tree, kernel, read)?.into_iter();
+            let totals = totals.filter_map(|private| bytes.checked_sub(private)).collect();
+            pack_kernel(&totals, read)
         });
-        let placed =
-            offsets.into_iter().flatten().map(|(index, at)| (variables[index].entry.index, address(at)));
-        SharedLayout { variables: placed.collect(), dynamic: Some(address(kernel.bytes.into())) }
+        let offsets = offsets.unwrap_or_default();
+        let strays = offsets.iter().map(|&(index, _)| &variables[index]).filter(|it| it.is_stray);
+        let doubtful: BTreeSet<u64> = strays.map(|stray| stray.size).collect();
+        let placed = offsets.iter().map(|&(index, at)| (&variables[index], at));
+        let placed = placed.filter(|(it, _)| !doubtful.contains(&it.size));
+        let placed = placed.map(|(variable, at)| (variable.entry.index, address(at)));
+        SharedLayout { variables: placed.collect(), dynamic: Some(address(bytes)) }
     }
 }
 
@@ -94,13 +111,50 @@ fn variables(tree: &Arc<Tree>) -> Vec<Variable> {
             types.take(MAX_NESTING as usize).filter_map(|entry| entry.number(gimli::DW_AT_alignment));
         let alignment = declared.fold(size.next_power_of_two().min(WIDEST_ACCESS), u64::max).min(LARGEST);
         let key = if has_one_group(&entry) { (order, None) } else { (0, static_symbol(&entry)) };
-        let (name, owner) = (entry.name()?, entry.function().and_then(|function| function.symbol()));
+        let (name, owner) = (entry.name()?, super::owner(&entry).and_then(|function| function.symbol()));
+        let is_stray = owner.is_none() && entry.function().is_some();
         let natural_alignment = natural_alignment(&ty, &mut 1000);
-        Some((key, Variable { entry, name, owner, size, alignment, natural_alignment }))
+        Some((key, Variable { entry, name, owner, is_stray, size, alignment, natural_alignment }))
     };
     let mut variables: Vec<_> = tree.entries(&[gimli::DW_TAG_variable]).filter_map(describe).collect();
     variables.sort_by(|a, b| a.0.cmp(&b.0));
     variables.into_iter().map(|(_, variable)| variable).collect()
+}
+
+/// The sizes that could follow a kernel's shared variables. An optimiser moves some local arrays and structs there,
+/// with a copy for each thread that a block may have.
+fn private_sizes(
+    module: &Module,
+    tree: &Arc<Tree>,
+    kernel: &SharedUse,
+    read: Reading<'_>,
+) -> Option<Vec<u64>> {
+    let heading = module.functions.iter().find(|it| it.id == kernel.kernel)?;
+    // Only optimised functions have that attribute. Older releases may put the copies first.
+    let function = tree
+        .function(kernel.kernel)
+        .filter(|it| it.has(gimli::DW_AT_call_all_calls) && !has_one_group(it))?;
+    let is_its_own = |local: &Entry| {
+        let owner = local.function().and_then(|owner| owner.symbol());
+        owner.is_some_and(|owner| owner == heading.symbol || heading.inlines.contains(&owner))
+    };
+    let most = u64::from(kernel.bytes).min(LARGEST) / BLOCK_LIMITS[BLOCK_LIMITS.len() - 1];
+    let mut sums = BTreeSet::from([0u64]);
+    for local in tree.entries(&[gimli::DW_TAG_variable]).filter(|it| unplaced(it).is_none() && is_its_own(it))
+    {
+        let ty = local.ty();
+        if ty.scalar().is_none() {
+            let more = sums.iter().map(|sum| sum.saturating_add(ty.size())).filter(|&sum| sum <= most);
+            sums.extend(Vec::from_iter(more));
+        }
+    }
+    let line = function.line() as usize;
+    let is_bounded = module.files.iter().filter(|file| !report::is_toolkit(file)).any(|file| {
+        let text = read(file);
+        text.iter().take(line).skip(line.saturating_sub(2)).any(|text| mentions(text, "__launch_bounds__"))
+    });
+    let limits = if is_bounded { &BLOCK_LIMITS[..] } else { &BLOCK_LIMITS[..1] };
+    Some(limits.iter().flat_map(|threads| sums.iter().map(move |sum| threads * sum)).collect())
 }
 
 fn has_one_group(entry: &Entry) -> bool {
@@ -194,8 +248,8 @@ impl Packer<'_> {
         users.iter().filter(|(_, kernels)| kernels.is_subset(widest)).map(|(&index, _)| index).collect()
     }
 
-    /// The offset of each variable, if they come to this many bytes once their end is aligned.
-    fn pack(&self, groups: &[Group], bytes: u64) -> Option<Vec<(usize, u64)>> {
+    /// The offset of each variable, if they come to one of these totals once their end is aligned.
+    fn pack(&self, groups: &[Group], totals: &BTreeSet<u64>) -> Option<Vec<(usize, u64)>> {
         let (mut placed, mut start) = (Vec::new(), 0u64);
         for group in groups {
             let widest =
@@ -214,6 +268,8 @@ impl Packer<'_> {
             }
             start += end.next_multiple_of(widest(|variable| variable.natural_alignment));
         }
-        (0..=WIDEST_ACCESS.ilog2()).any(|power| start.next_multiple_of(1 << power) == bytes).then_some(placed)
+        (0..=WIDEST_ACCESS.ilog2())
+            .any(|power| totals.contains(&start.next_multiple_of(1 << power)))
+            .then_some(placed)
     }
 }

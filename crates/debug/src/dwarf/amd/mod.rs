@@ -3,6 +3,7 @@
 //! Upstream clang writes standard expressions, but leaves address spaces and lanes to be understood. AMD's own compiler
 //! spells them out, in the operations of LLVM's "DWARF Extensions For Heterogeneous Debugging".
 
+mod arms;
 mod evaluate;
 pub mod lds;
 mod number;
@@ -31,7 +32,7 @@ use super::location::{Location, Source};
 use crate::expression::call::Call;
 use crate::target::Function;
 use crate::target::code::Home;
-use crate::value::types::Type;
+use crate::value::types::{Kind, Type};
 use crate::value::{Error, Result, Scalar};
 
 /// `DW_AT_LLVM_address_space`
@@ -69,13 +70,10 @@ fn computed(ops: impl Into<Arc<[Op]>>) -> Location {
     Location::Computed(Expression(ops.into()))
 }
 
-/// That of all the lanes of a vector register, side by side.
-pub fn every_lane(function: &Function, index: u32) -> Location {
-    computed([
-        Op::Register(Some(Register::of(function, index))),
-        Op::Number(Number::generic(0)),
-        Op::Offset(8),
-    ])
+/// That of a register from one of its bytes on. A vector's lanes lie side by side.
+pub fn in_register(function: &Function, index: u32, start: u64) -> Location {
+    let register = Op::Register(Some(Register::of(function, index)));
+    computed([register, Op::Number(Number::generic(start)), Op::Offset(8)])
 }
 
 /// The space of a pointer type that holds an offset.
@@ -101,6 +99,34 @@ pub fn is_static(entry: &Entry) -> bool {
             has_address && !ops.iter().any(|op| matches!(op, Op::Register(_) | Op::Frame))
         },
     )
+}
+
+/// The function that declares a static variable. Where that has only been inlined, clang 19 leaves it without a name, and
+/// it is known by its line. Of a template's instances it is the one whose arguments give the variable's type, if one is.
+pub fn owner(variable: &Entry) -> Option<Entry> {
+    let parent = variable.function()?;
+    if parent.symbol().is_some() {
+        return Some(parent);
+    }
+    let file = |entry: &Entry| entry.descriptions().find_map(|it| it.number(gimli::DW_AT_decl_file));
+    let may_hold = |function: &Entry| {
+        function.attribute(gimli::DW_AT_inline).is_some()
+            && function.unit() == variable.unit()
+            && file(function) == file(variable)
+            && function.line() <= variable.line()
+            && function.name().is_some_and(|name| name != "operator()")
+    };
+    let mut functions = Vec::from_iter(variable.tree.entries(&[gimli::DW_TAG_subprogram]).filter(may_hold));
+    let nearest = functions.iter().map(Entry::line).max()?;
+    functions.retain(|function| function.line() == nearest);
+    let ty = variable.ty();
+    let element = if let Kind::Array { element, .. } = ty.kind() { element } else { &ty };
+    let is_element =
+        |child: Entry| child.tag() == gimli::DW_TAG_template_type_parameter && child.ty().is_like(element);
+    if functions.len() > 1 {
+        functions.retain(|function| function.children().any(is_element));
+    }
+    functions.pop().filter(|_| functions.is_empty())
 }
 
 /// That of a variable outside the frame, or of an enumerator.
@@ -156,12 +182,27 @@ pub fn locate(entry: &Entry, ty: &Type, scope: &Scope) -> Location {
     let described = entry.location_at(scope.address()).filter(|expression| is_due && !expression.is_empty());
     let found = described.and_then(|expression| match decode_in(entry, expression, Some(&scope.flow)) {
         Ok(Decoded { ops, is_extended: true }) => Some(computed(ops)),
-        Ok(Decoded { ops, is_extended: false }) => as_upstream_means(ops, ty, frame_register(scope)),
+        Ok(Decoded { mut ops, is_extended: false }) => {
+            forget_other_arms(&mut ops, scope);
+            as_upstream_means(ops, ty, frame_register(scope))
+        }
         Err(error) => Some(Location::Unknown(error)),
     });
     let found =
         found.or_else(|| constant(entry, ty)).or_else(|| as_launched(entry, ty, scope, is_in_prologue));
     found.or_else(|| in_result(entry, ty, scope)).unwrap_or(Location::Unknown(Error::Unavailable))
+}
+
+fn forget_other_arms(ops: &mut [Op], scope: &Scope) {
+    let function = &scope.flow.function;
+    let before = function.instructions.get(..scope.pc.index()).unwrap_or_default();
+    for op in ops {
+        if let Op::Register(register) = op {
+            register.take_if(|it| {
+                it.lanes > 0 && arms::is_of_other_arm(before, &function.registers[it.index as usize].name)
+            });
+        }
+    }
 }
 
 /// The index of the register that a real call's frame is counted from.
