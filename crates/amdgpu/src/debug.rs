@@ -2,6 +2,7 @@
 
 mod dwarf;
 mod patch;
+mod statements;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::Program;
 use crate::function::Function;
 use crate::isa::opcode::{Condition, Control};
-use crate::isa::{EXEC, Operand, VCC};
+use crate::isa::{EXEC, VCC};
 use crate::lower::Slot;
 use crate::source::Line;
 use crate::wave::Place;
@@ -33,6 +34,11 @@ impl Program {
     fn index_of(&self, id: FunctionId) -> Option<u32> {
         id.0.checked_sub(self.debug_id(0).0)
             .filter(|&index| (index as usize) < self.object().functions().len())
+    }
+
+    /// Only an optimiser moves variables about.
+    fn is_optimised(&self) -> bool {
+        [".debug_loclists", ".debug_loc"].iter().any(|name| self.object().section(name).is_some())
     }
 
     /// Where a launch's arguments lie, if the function is a kernel.
@@ -65,24 +71,6 @@ fn successors(function: &Function, at: u32) -> Vec<u32> {
     all.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Marks the instructions up to each one that lets lanes back into EXEC as no statement of their line, since some
-/// threads that will run that line are not there yet.
-fn hide_joins(function: &Function, instructions: &mut [code::Instruction]) {
-    for (at, instruction) in function.listed().iter().enumerate() {
-        let is_join = matches!(instruction.destination, Operand::Scalar { index: EXEC, .. })
-            && instruction.opcode.name.starts_with("s_or_");
-        let frames = instructions[at].frames.clone();
-        for earlier in
-            instructions[..=at].iter_mut().rev().take_while(|earlier| is_join && earlier.frames == frames)
-        {
-            earlier.is_statement = false;
-            if !earlier.labels.is_empty() {
-                break;
-            }
-        }
-    }
-}
-
 impl Code for Program {
     fn id(&self) -> ModuleId {
         self.identity().0
@@ -90,10 +78,7 @@ impl Code for Program {
 
     fn describe(&self) -> code::Module {
         let (object, mut files, mut indices) = (self.object(), Vec::new(), FxHashMap::default());
-        let (disassembler, is_optimised) = (
-            object.disassembler(),
-            [".debug_loclists", ".debug_loc"].iter().any(|name| object.section(name).is_some()),
-        );
+        let (disassembler, is_optimised) = (object.disassembler(), self.is_optimised());
         let heading = |(index, symbol): (u32, &crate::object::Symbol)| {
             let (mut lines, mut inlines) = (BTreeSet::new(), BTreeSet::new());
             for line in self
@@ -148,7 +133,10 @@ impl Code for Program {
             }
         }
         if has_lines {
-            hide_joins(function, &mut instructions);
+            statements::hide_joins(function, &mut instructions);
+            if !self.is_optimised() {
+                statements::hide_added_blocks(function, &mut instructions);
+            }
         }
         // Compilers give the prologue the function's own line, with no column.
         let is_body =

@@ -21,6 +21,7 @@ pub fn instruction(old: &Program, place: Place, text: &str) -> Result<Arc<Progra
             replaced.size
         ));
     }
+    let given_end = replaced.address + size_of_val(&words[..]) as u64;
     words.resize(room, NO_OPERATION);
     let code: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
     let start = object.contents(replaced.address..replaced.end()).ok_or("There is no instruction there.")?;
@@ -29,7 +30,7 @@ pub fn instruction(old: &Program, place: Place, text: &str) -> Result<Arc<Progra
     let new = old.patched(CodeObject::parse(&bytes).map_err(refusal)?, old.image().clone());
 
     let function = new.function(place.function);
-    if function.index_of(replaced.end()).is_none() {
+    if function.index_of(given_end).is_none() {
         return Err("The new code ends in the middle of an instruction.".into());
     }
     let mut added =
