@@ -3,25 +3,26 @@
 use super::stops::watchpoint_title;
 use super::table::{Command, Takes, command};
 use super::{Context, arguments, printf};
-use crate::session::{Breakpoint, Location, Place, Result, Trigger, refuse};
+use crate::session::{Breakpoint, Location, Place, Result, Trigger, Wave, refuse};
 use crate::target::WatchKind;
 use crate::value::Value;
 
 pub(super) const COMMANDS: &[Command] = &[
     command(
         "break",
-        "[LOCATION] [if CONDITION]",
+        "[LOCATION] [thread N] [if CONDITION]",
         |c, a| set(c, a, "Breakpoint", |_| {}),
         "Stop at a line, a function, a kernel or an instruction.\n\
          LOCATION is FILE:LINE, LINE, FUNCTION or *ADDRESS. It is pending until a kernel of its \
          module is launched.\n\
-         CONDITION is tested for every thread, and may use variables, threadIdx and blockIdx.",
+         CONDITION is tested for every thread, and may use variables, threadIdx and blockIdx.\n\
+         For HIP, `thread N` stops only that wave.",
     )
     .or(&["b", "br", "bre", "brea", "hbreak"])
     .takes(Takes::Location),
     command(
         "tbreak",
-        "[LOCATION] [if CONDITION]",
+        "[LOCATION] [thread N] [if CONDITION]",
         |c, a| set(c, a, "Temporary breakpoint", |new| new.is_temporary = true),
         "Set a breakpoint that its first stop deletes.",
     )
@@ -138,9 +139,11 @@ impl Context<'_> {
 
 fn set(context: &mut Context, text: &str, kind: &str, adjust: impl FnOnce(&mut Breakpoint)) -> Result<()> {
     let (text, condition) = arguments::condition(text)?;
+    let (text, wave) = only_wave(context, text)?;
     let location = context.session.location(text)?;
     let shown = if text.is_empty() { location.to_string() } else { text.to_owned() };
     let breakpoint = context.session.add_breakpoint(location, condition)?;
+    breakpoint.wave = wave;
     adjust(breakpoint);
     let (number, places) = (breakpoint.number, breakpoint.places().to_vec());
     let rest = match &places[..] {
@@ -154,6 +157,23 @@ fn set(context: &mut Context, text: &str, kind: &str, adjust: impl FnOnce(&mut B
     context.say(format!("{kind} {number} {rest}"));
     context.note_newest(number);
     Ok(())
+}
+
+/// Splits `LOCATION thread N`.
+fn only_wave<'t>(context: &mut Context, text: &'t str) -> Result<(&'t str, Option<Wave>)> {
+    let last_word = |text: &'t str| {
+        text.rsplit_once(char::is_whitespace).map_or(("", text), |(rest, word)| (rest.trim_end(), word))
+    };
+    let (rest, number) = last_word(text);
+    match last_word(rest) {
+        (location, "thread") => {
+            context.require_hip("break LOCATION if CONDITION")?;
+            let number = context.number(number)?;
+            Ok((location, Some(context.session.wave_numbered(number)?)))
+        }
+        (_, "lane") => refuse(format!("To stop in one lane, give the condition `if $_lane == {number}`.")),
+        _ => Ok((text, None)),
+    }
 }
 
 fn dprintf(context: &mut Context, text: &str) -> Result<()> {
@@ -291,6 +311,7 @@ fn describe(context: &mut Context, breakpoint: &Breakpoint) {
     if let Some(condition) = &breakpoint.condition {
         context.say(format!("\tstop only if {condition}"));
     }
+    breakpoint.wave.iter().for_each(|wave| context.say(format!("\tstop only in thread {}", wave.number)));
     if hits > 0 {
         context.say(format!("\tbreakpoint already hit {hits} time{}", if hits == 1 { "" } else { "s" }));
     }

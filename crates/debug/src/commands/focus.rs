@@ -160,7 +160,7 @@ fn lanes(context: &mut Context, text: &str) -> Result<()> {
         .iter()
         .filter(|each| each.index == block.index)
         .flat_map(|each| live_threads(block.launch, each));
-    let warp = if context.session.platform().is_cuda() { "Warp" } else { "Wave" };
+    let warp = context.session.words().warp_title;
     let mut table = Columns::new(&[warp, "Lane", "ThreadIdx", "Line", &format!("<{expression}")]);
     for (thread, _) in threads.filter(|(thread, _)| is_block || thread.warp == focus.warp) {
         let (line, value) = lane_value(context, thread, expression, format)?;

@@ -33,7 +33,8 @@ pub(super) const COMMANDS: &[Command] = &[
         "info registers",
         "[NAME...]",
         |c, a| registers(c, a, false),
-        "Show the registers that the selected frame has written, or the named ones.",
+        "Show the registers that the selected frame has written, or the named ones.\n\
+         For HIP, a NAME may be one of the groups scalar, vector, system and general.",
     )
     .or(&["r"]),
     command(
@@ -135,26 +136,38 @@ fn say_extent(context: &mut Context, address: u64, start: u64, size: u64, what: 
     }
 }
 
+/// Whether one of AMD's registers is in a group. A mask of 32 lanes also goes by the name of its low half.
+fn is_in(register: &Named, group: &str) -> bool {
+    let is_numbered = register.name.ends_with(|last: char| last.is_ascii_digit()) && register.name != "m0";
+    match group {
+        "general" => true,
+        "vector" => register.value.is_array(),
+        "scalar" => is_numbered && !register.value.is_array(),
+        "system" => !is_numbered,
+        _ => !is_numbered && register.value.size() == 4 && group.strip_suffix("_lo") == Some(&register.name),
+    }
+}
+
 fn registers(context: &mut Context, names: &str, shows_unwritten: bool) -> Result<()> {
     let frame = context.session.selected_frame().or_else(|_| refuse("The program has no registers now."))?;
-    let device = frame.on_device()?;
+    let (device, is_hip) = (frame.on_device()?, !context.session.platform().is_cuda());
     let mut inspector = context.session.inspector_in(Some(device));
     let registers = inspector.registers()?;
     let mut line = |register: &Named| match register.value.bytes() {
         Ok(bytes) if !register.value.is_array() => {
             let bits = bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
             let natural = inspector.show(&register.value, None, Style::Listed);
-            format!("{:<15}{:<20}{natural}", register.name, format!("{bits:#x}"))
+            format!("{:<14} {:<20}{natural}", register.name, format!("{bits:#x}"))
         }
         _ => format!(
-            "{:<15}{}",
+            "{:<14} {}",
             register.name,
             inspector.show(&register.value, Some(Format::Hex), Style::Listed)
         ),
     };
     let (pc, function) = (device.frame.pc, symbols::demangle(&device.frame.code.symbol).qualified);
     let offset = pc.index() as u64 * crate::target::Pc::STRIDE;
-    let pc_line = format!("{:<15}{:<20}{:#x} <{function}+{offset}>", "pc", format!("{:#x}", pc.0), pc.0);
+    let pc_line = format!("{:<14} {:<20}{:#x} <{function}+{offset}>", "pc", format!("{:#x}", pc.0), pc.0);
 
     let mut lines = Vec::new();
     if names.is_empty() {
@@ -166,8 +179,9 @@ fn registers(context: &mut Context, names: &str, shows_unwritten: bool) -> Resul
     for name in names.split_whitespace().map(|name| name.trim_start_matches(['$', '%'])) {
         let known = lines.len();
         lines.extend((name == "pc").then(|| pc_line.clone()));
-        lines
-            .extend(registers.iter().filter(|each| each.name.trim_start_matches('%') == name).map(&mut line));
+        let is_named =
+            |each: &&Named| each.name.trim_start_matches('%') == name || (is_hip && is_in(each, name));
+        lines.extend(registers.iter().filter(is_named).map(&mut line));
         if lines.len() == known {
             return refuse(format!("Invalid register `{name}'"));
         }

@@ -30,6 +30,7 @@ impl Default for Settings {
 const SWITCH: Takes = Takes::Words(&["on", "off"]);
 const LAUNCH_CHOICES: &[&str] = &["none", "application", "all", "system"];
 const FAILURE_CHOICES: &[&str] = &["ignore", "ignore_all", "hide", "stop", "stop_all"];
+const LOCKING_CHOICES: &[&str] = &["step", "on", "off", "replay"];
 const DIRECTIONS: &[&str] = &["forward", "reverse"];
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -148,6 +149,13 @@ pub(super) const COMMANDS: &[Command] = &[
         precise_memory,
         "Accepted for ROCgdb's scripts: a fault always stops at its own instruction.",
     ),
+    command(
+        "set scheduler-locking",
+        "step | on | off | replay",
+        scheduler_locking,
+        "Accepted for ROCgdb's scripts: steps always move the focused wave alone, and `continue` moves all.",
+    )
+    .takes(Takes::Words(LOCKING_CHOICES)),
     command("show", "[SETTING]", show, "Show a setting, or all."),
     command(
         "show convenience",
@@ -188,6 +196,13 @@ fn api_failures(context: &mut Context, text: &str) -> Result<()> {
 fn precise_memory(_: &mut Context, text: &str) -> Result<()> {
     let (setting, value) = arguments::word(text);
     arguments::choice(setting, &["precise-memory"]).and_then(|_| arguments::switch(value)).map(drop)
+}
+
+fn scheduler_locking(context: &mut Context, text: &str) -> Result<()> {
+    if arguments::choice(text, LOCKING_CHOICES)? == "on" {
+        context.say("warning: `continue` still runs every thread. Steps, `until` and `advance` move only the focused one.");
+    }
+    Ok(())
 }
 
 fn pending(context: &mut Context, text: &str) -> Result<()> {

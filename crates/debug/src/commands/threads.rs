@@ -165,8 +165,9 @@ pub(super) fn lanes(context: &mut Context, text: &str) -> Result<()> {
             };
             rows.push((Coordinates::new(ThreadId { warp, lane }, &launch, warp_size), cells));
         }
+        let noun = context.session.words().warp_title;
         table.title(format!(
-            "Kernel {} Block {} Warp {index}",
+            "Kernel {} Block {} {noun} {index}",
             launch.id.0,
             launch.grid.position(block.index)
         ));

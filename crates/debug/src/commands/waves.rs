@@ -102,10 +102,11 @@ impl Context<'_> {
         Some(format!("Thread {} \"{}\"", wave.number, self.function_name(wave.launch.kernel)))
     }
 
-    /// The innermost frame of a thread.
+    /// The innermost frame of a thread in the user's own code, or else in any.
     fn whereabouts_of(&mut self, thread: ThreadId) -> Result<String> {
-        let frame = self.session.device_frames(thread)?.into_iter().next();
-        Ok(frame.map(|frame| self.heading(&frame)).unwrap_or_default())
+        let frames = self.session.device_frames(thread)?;
+        let frame = frames.iter().find(|frame| frame.is_own()).or(frames.first());
+        Ok(frame.map(|frame| self.heading(frame)).unwrap_or_default())
     }
 
     fn switch_to(&mut self, wave: &Wave, lane: u32) -> Result<()> {

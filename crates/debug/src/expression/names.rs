@@ -21,6 +21,9 @@ pub const BUILTINS: [(&str, &str, Builtin); 9] = [
     ("", "_lane_count", Builtin::WarpSize),
 ];
 
+/// The convenience variables that hold the number of the focused wave.
+pub const THREAD_VARIABLES: [&str; 2] = ["_thread", "_gthread"];
+
 /// What compilers call the member of a lambda that holds a captured `this`.
 const CAPTURED_THIS: [&str; 2] = ["this", "__this"];
 
@@ -131,9 +134,11 @@ impl Parser<'_, '_> {
     /// What follows the first `$`.
     fn session_value(&mut self, name: &str) -> Result<Node> {
         let history = self.history.ok_or_else(|| {
-            Error::invalid(format!(
-                "${name} cannot be used in a condition or a watched expression. Give its value instead."
-            ))
+            let advice = match THREAD_VARIABLES.contains(&name) {
+                true => "`break LOCATION thread N` stops one wave.",
+                false => "Give its value instead.",
+            };
+            Error::invalid(format!("${name} cannot be used in a condition or a watched expression. {advice}"))
         })?;
         let values = history.values();
         let back = match name {

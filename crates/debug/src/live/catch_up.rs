@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::Live;
 use super::judge::Judge;
-use super::stack::{self, Position};
+use super::stack::{self, Position, Stack};
 use crate::target::{BlockId, Code, Error, Pc, Result, ThreadId, WarpId};
 
 /// Catching up ends after about this many instructions, wherever the warps then are.
@@ -25,7 +25,12 @@ struct Pacer {
 
 impl Monitor for Pacer {
     fn before(&mut self, scene: &Scene<'_>) -> bool {
-        stack::position(scene) >= self.mark || self.judge.lock().is_breakpoint(scene.pc)
+        let (position, judge) = (stack::position(scene), &mut *self.judge.lock());
+        // Between statements a warp may seem to be on a line that it does not run.
+        let is_past = position > self.mark
+            && Stack::at(&mut judge.code, &[scene.pc])
+                .is_none_or(|stack| stack.innermost().is_at_statement());
+        is_past || position == self.mark || judge.is_breakpoint(scene.pc)
     }
 }
 

@@ -128,9 +128,13 @@ impl Monitor for Sentry {
             .or_else(|| self.values.changes(judge.values(scene), Direction::Forward));
         let event = event.or_else(|| has_moved.then(|| judge.breakpoints(scene, lanes, self.focus))?);
         let event = event.or_else(|| self.step(judge, scene, stepping?, has_moved));
-        let launched =
-            || Some(Event::of(scene, scene.lanes.lowest()?, Reason::Launched, 0)).filter(|_| is_awaited);
         let may_wait = has_moved && self.plan.is_none() && judge.is_breakpoint(scene.pc);
+        // The stop is in the kernel itself, whatever calls are inlined at its start.
+        let launched = || {
+            let lane = scene.lanes.lowest().filter(|_| is_awaited)?;
+            let hidden = Stack::at(&mut judge.code, &[scene.pc]).and_then(|stack| stack.hidden_below(0));
+            Some(Event::of(scene, lane, Reason::Launched, hidden.unwrap_or(0)))
+        };
         self.stop_for(event.or_else(launched)) || (may_wait && self.hold(scene))
     }
 

@@ -153,6 +153,9 @@ impl Judge {
         let (mut numbers, mut stop) = (Vec::new(), None);
         for (index, hidden) in places {
             let breakpoint = &self.traps.breakpoints[index];
+            if breakpoint.warp.is_some_and(|warp| warp != scene.warp) {
+                continue;
+            }
             let (number, condition) = (breakpoint.number, breakpoint.condition.clone());
             match self.first_holding(scene, condition.as_deref(), hidden, (first, lanes)) {
                 Ok(Some(lane)) => {

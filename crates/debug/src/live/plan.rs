@@ -17,10 +17,7 @@ impl Plan {
     /// `frame` counts from the innermost.
     pub fn new(goal: Goal, stack: Stack, frame: u32) -> Plan {
         let real_calls = stack.0[0].depth + 1;
-        let selected = stack.clone().without(frame as usize);
-        // As in gdb, `step` is about the innermost frame, whichever is selected.
-        let is_innermost = goal == Goal::Line { enters_calls: true } && selected.innermost().depth > 0;
-        let anchor = if is_innermost { stack } else { selected };
+        let anchor = stack.without(frame as usize);
         // Code without lines is stepped by the lines of its text only if no caller has any.
         let origin = match anchor.innermost() {
             own if own.has_line() => own,

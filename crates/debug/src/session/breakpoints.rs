@@ -1,7 +1,7 @@
 //! The table of breakpoints and watchpoints, which share their numbers and outlive runs of the program.
 
 use super::error::{Error, Result, refuse};
-use super::{Hit, Location, Place, Session, Watch, Words};
+use super::{Hit, Location, Place, Session, Watch, Wave, Words};
 use crate::target::{self, Traps};
 
 #[derive(Clone, Debug)]
@@ -10,6 +10,8 @@ pub struct Breakpoint {
     pub trigger: Trigger,
     /// Change it with [`Session::set_condition`].
     pub condition: Option<String>,
+    /// The only one that it stops, if it is not for all.
+    pub wave: Option<Wave>,
     pub is_enabled: bool,
     /// Whether its first stop deletes it.
     pub is_temporary: bool,
@@ -78,6 +80,7 @@ impl Session {
             number: self.last_breakpoint,
             trigger,
             condition: condition.map(str::to_owned),
+            wave: None,
             is_enabled: true,
             is_temporary: false,
             ignore_count: 0,
@@ -154,6 +157,17 @@ impl Session {
         }
     }
 
+    /// Deletes the breakpoints for single waves, whose numbers mean nothing in another run.
+    pub(super) fn drop_wave_breakpoints(&mut self) {
+        let dropped = self.breakpoints.extract_if(.., |each| each.wave.is_some());
+        self.notices.extend(dropped.filter_map(|Breakpoint { number, wave, .. }| {
+            let thread = wave?.number;
+            Some(format!(
+                "Thread-specific breakpoint {number} deleted - thread {thread} no longer in the thread list."
+            ))
+        }));
+    }
+
     /// A sentence for each breakpoint that is still pending.
     pub(super) fn never_placed(&self) -> Vec<String> {
         let flags = Words::of(self.platform.unwrap_or_default()).for_lines;
@@ -203,7 +217,8 @@ impl Session {
                 Trigger::Code(code) => {
                     let places = code.places.iter().chain(&code.replaced);
                     let places = places.map(|place| (place.pc, place.hidden)).collect();
-                    traps.breakpoints.push(target::Breakpoint { number, places, condition });
+                    let warp = breakpoint.wave.as_ref().map(|wave| wave.id);
+                    traps.breakpoints.push(target::Breakpoint { number, places, condition, warp });
                 }
                 Trigger::Watch(Watch { kind, watched, .. }) => {
                     let (kind, watched) = (*kind, watched.clone());

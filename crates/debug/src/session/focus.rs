@@ -67,14 +67,17 @@ impl Session {
         Ok(Coordinates::new(id, &launch, warp_size))
     }
 
-    /// Focuses on a thread that is alive, and selects its innermost frame.
+    /// Focuses on a thread that is alive, and selects its innermost frame in the user's own code. Someone who is
+    /// looking at the toolkit's code gets the innermost of all.
     pub fn set_focus(&mut self, thread: ThreadId) -> Result<()> {
         if self.target()?.warp(thread.warp)?.path_of(thread.lane as usize).is_none() {
             return Err(crate::target::Error::Exited.into());
         }
+        let is_in_toolkit =
+            self.selected_frame().is_ok_and(|frame| frame.device.is_some() && !frame.is_own());
         self.focus = Some(thread);
-        self.selected = 0;
         self.forget_state();
+        self.selected = if is_in_toolkit { 0 } else { self.own_frame() };
         Ok(())
     }
 

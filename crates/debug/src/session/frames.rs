@@ -115,6 +115,12 @@ impl Session {
         self.selected
     }
 
+    /// The number of the innermost device frame in the user's own code, or else 0.
+    pub(super) fn own_frame(&mut self) -> usize {
+        let is_own = |frame: &StackFrame| frame.device.is_some() && frame.is_own();
+        self.frames().ok().and_then(|frames| frames.iter().position(is_own)).unwrap_or(0)
+    }
+
     pub fn selected_frame(&mut self) -> Result<StackFrame> {
         self.frames()?.get(self.selected).cloned().ok_or(Error::NoStack)
     }

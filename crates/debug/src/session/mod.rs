@@ -208,6 +208,7 @@ impl Session {
         (self.files.sources.saved, self.numbers) = Default::default();
         self.forget_symbols();
         self.drop_scoped_watchpoints();
+        self.drop_wave_breakpoints();
         self.forget_state();
     }
 

@@ -99,6 +99,8 @@ impl Session {
         };
         let frame = match goal {
             Goal::Finish | Goal::Reach { .. } => self.selected_frame()?,
+            // The toolkit's code is stepped through only by someone who is looking at it.
+            Goal::Line { .. } | Goal::Onward if self.selected == self.own_frame() => self.selected_frame()?,
             _ => self.frames()?.first().cloned().ok_or(Error::NoStack)?,
         };
         if goal == Goal::Finish && frame.launch.is_some() {
@@ -212,6 +214,7 @@ impl Session {
             Reason::NewProcess => {
                 self.forget_symbols();
                 self.drop_scoped_watchpoints();
+                self.drop_wave_breakpoints();
                 return self.place_breakpoints().map(|()| None);
             }
             Reason::Ending => Cause::Ending,
@@ -245,9 +248,12 @@ impl Session {
         let thread = self.focus;
         self.find_stop_pc();
         // Inside such a function as `atomicAdd`, the variables that matter are its caller's.
-        if matches!(cause, Cause::Fault(_) | Cause::Finding(_) | Cause::Watchpoints(_) | Cause::Interrupted) {
-            let is_own = |frame: &StackFrame| frame.device.is_some() && frame.is_own();
-            self.selected = self.frames().ok().and_then(|frames| frames.iter().position(is_own)).unwrap_or(0);
+        let was_asked_for = matches!(
+            cause,
+            Cause::Breakpoints(_) | Cause::BadCondition { .. } | Cause::Arrived | Cause::Returned(_)
+        );
+        if !was_asked_for {
+            self.selected = self.own_frame();
         }
         let has_new_focus = thread.is_some() && thread != before.thread;
         let has_new_frame = has_new_focus || self.innermost_call() != before.call;

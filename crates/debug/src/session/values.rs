@@ -33,6 +33,7 @@ impl Session {
     }
 
     pub fn evaluate_in(&mut self, frame: Option<&DeviceFrame>, text: &str) -> Result<Evaluated> {
+        self.note_thread(frame.map(|frame| frame.thread).or(self.focus), text)?;
         let mut evaluated = self.inspector_in(frame).evaluate(text)?;
         for change in std::mem::take(&mut evaluated.changes) {
             self.change(change)?;

@@ -6,7 +6,9 @@ use lanes::Mask;
 
 use super::error::{Result, refuse};
 use super::{Coordinates, Session};
+use crate::expression::names::THREAD_VARIABLES;
 use crate::target::{BlockId, Launch, ThreadId, WarpId};
+use crate::value::Value;
 
 /// Waves are numbered from 1 as they are first seen, and keep their numbers for a run of the program.
 #[derive(Default)]
@@ -71,6 +73,17 @@ impl Session {
         let focus = self.focus()?;
         let found = self.waves()?.into_iter().find(|wave| wave.id == focus.warp);
         found.ok_or(crate::target::Error::Exited.into())
+    }
+
+    /// Sets gdb's variables for the number of a thread's wave, if an expression may need them.
+    pub(super) fn note_thread(&mut self, thread: Option<ThreadId>, expression: &str) -> Result<()> {
+        for name in THREAD_VARIABLES.into_iter().filter(|name| expression.contains(&format!("${name}"))) {
+            if !self.platform().is_cuda() {
+                let wave = self.waves()?.into_iter().find(|wave| thread.is_some_and(|it| it.warp == wave.id));
+                self.history.set(name, Value::from_integer(wave.map_or(0, |wave| wave.number.into())));
+            }
+        }
+        Ok(())
     }
 
     pub fn wave_numbered(&mut self, number: u32) -> Result<Wave> {

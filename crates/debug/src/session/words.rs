@@ -6,6 +6,7 @@ use report::Platform;
 pub struct Words {
     pub platform: &'static str,
     pub warp: &'static str,
+    pub warp_title: &'static str,
     /// The compiler's flags for variables, and for at least lines.
     pub for_variables: &'static str,
     pub for_lines: &'static str,
@@ -13,9 +14,11 @@ pub struct Words {
 
 impl Words {
     pub fn of(platform: Platform) -> Words {
-        let (warp, for_variables, for_lines) =
-            if platform.is_cuda() { ("warp", "-G", "-G or -lineinfo") } else { ("wave", "-O0 -g", "-g") };
-        Words { platform: platform.name(), warp, for_variables, for_lines }
+        let (warp, warp_title, for_variables, for_lines) = match platform.is_cuda() {
+            true => ("warp", "Warp", "-G", "-G or -lineinfo"),
+            false => ("wave", "Wave", "-O0 -g", "-g"),
+        };
+        Words { platform: platform.name(), warp, warp_title, for_variables, for_lines }
     }
 }
 

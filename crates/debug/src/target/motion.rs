@@ -68,6 +68,8 @@ pub struct Breakpoint {
     pub places: Vec<(Pc, u32)>,
     /// Evaluated for each lane.
     pub condition: Option<String>,
+    /// The only one that it stops, if it is not for all.
+    pub warp: Option<super::WarpId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
