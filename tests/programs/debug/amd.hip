@@ -44,12 +44,50 @@ __global__ void pooling(int* out) {
   out[threadIdx.x] = pooled(900) + own[(threadIdx.x + 1) % 16];
 }
 
-// The device library's own variable for the count has no debug information, so the sizes do not add up.
+// One variable has no debug information, like those of the device library, so the sizes do not add up.
 __global__ void counted(int* out) {
   __shared__ int votes[64];
-  votes[threadIdx.x] = 7;
-  int count = __syncthreads_count(threadIdx.x % 2);
-  out[threadIdx.x] = count + votes[63 - threadIdx.x];  // counted ends
+  __shared__ __attribute__((nodebug)) int counts[128];
+  votes[threadIdx.x] = 7, counts[threadIdx.x] = 7;
+  __syncthreads();
+  out[threadIdx.x] = counts[63 - threadIdx.x] + votes[63 - threadIdx.x];  // counted ends
+}
+
+__device__ int tally;
+
+__device__ __forceinline__ void put(int* into, int value) {
+  into[threadIdx.x] = value;  // in put
+}
+
+// The two arms leave `share` in one register, which an optimiser says that it is in before the second has run.
+__global__ void arms(int* out, double gain) {
+  float share = out[threadIdx.x] + threadIdx.x;
+  if (threadIdx.x % 2) {
+    atomicAdd(&tally, 1);  // the odd arm
+    share *= gain;
+  } else {
+    share -= 1;
+  }
+  put(out, share);
+}
+
+// The compiler adds blocks between these that only change EXEC, and gives them the lines of the tests.
+__global__ void paths(int* out) {
+  int n = threadIdx.x, sum = 0;
+  if (n > 2) {
+    sum += 1;
+  } else if (n == 1) {  // the second test
+    sum += 2;
+  } else {
+    sum += 3;
+  }
+  for (int i = 0; i < n; i++) {
+    if (i == 1) continue;
+    if (i == 3) break;
+    sum += i;
+  }
+  if (n == 4) return;
+  out[n] = sum;
 }
 
 struct Tiny {
@@ -111,6 +149,8 @@ int main(int argc, char** argv) {
   if (wants("packed")) packed<<<1, 64, 64 * sizeof(float)>>>(out);
   if (wants("packed")) pooling<<<1, 64>>>(out);
   if (wants("counted")) counted<<<1, 64>>>(out);
+  if (wants("arms")) arms<<<1, 64>>>(out, 1.5);
+  if (wants("paths")) paths<<<1, 6>>>(out);
   if (wants("results")) results<<<1, 8>>>(out);
   if (wants("branching")) branching<<<2, 70>>>(out, 4);
   if (wants("squares")) squares<<<1, 64>>>(out, 3, 5);

@@ -4,30 +4,30 @@
 
 // DWARF's numbers for v20, v21 and s40.
 #if defined(__gfx1100__)
-#define V20 ".byte 0x90; .uleb128 1536 + 20;"
-#define V21 ".byte 0x90; .uleb128 1536 + 21;"
+#define V20 ".byte 0x90\n.uleb128 1536 + 20\n"
+#define V21 ".byte 0x90\n.uleb128 1536 + 21\n"
 #else
-#define V20 ".byte 0x90; .uleb128 2560 + 20;"
-#define V21 ".byte 0x90; .uleb128 2560 + 21;"
+#define V20 ".byte 0x90\n.uleb128 2560 + 20\n"
+#define V21 ".byte 0x90\n.uleb128 2560 + 21\n"
 #endif
-#define S40 ".byte 0x90, 32 + 40;"
+#define S40 ".byte 0x90, 32 + 40\n"
 
-#define NUMBER(n) ".byte 0x10; .uleb128 " #n ";"
-#define USER(operation) ".byte 0xe9, " #operation ";"
+#define NUMBER(n) ".byte 0x10\n.uleb128 " #n "\n"
+#define USER(operation) ".byte 0xe9, " #operation "\n"
 #define FORM_ADDRESS USER(2)
 #define PUSH_LANE USER(3)
 #define OFFSET USER(4)
-#define OFFSET_BY(n) USER(5) ".uleb128 " #n ";"
+#define OFFSET_BY(n) USER(5) ".uleb128 " #n "\n"
 #define BIT_OFFSET USER(6)
 #define UNDEFINED USER(8)
 #define PIECE_END USER(10)
-#define OWN_LANE PUSH_LANE NUMBER(4) ".byte 0x1e;" OFFSET
-#define PIECE(n) ".byte 0x93, " #n ";"
-#define LOAD(n) ".byte 0x94, " #n ";"
-#define STACK_VALUE ".byte 0x9f;"
+#define OWN_LANE PUSH_LANE NUMBER(4) ".byte 0x1e\n" OFFSET
+#define PIECE(n) ".byte 0x93, " #n "\n"
+#define LOAD(n) ".byte 0x94, " #n "\n"
+#define STACK_VALUE ".byte 0x9f\n"
 
 #define VARIABLE(name, type, location)                                               \
-  ".byte 3; .asciz \"" #name "\"; .long .L" #type " - .Lunit; .byte .L" #name "_end - .L" #name "\n" \
+  ".byte 3\n.asciz \"" #name "\"\n.long .L" #type " - .Lunit\n.byte .L" #name "_end - .L" #name "\n" \
   ".L" #name ":" location "\n.L" #name "_end:\n"
 
 // Its only variable, so the address of this one is zero.
@@ -52,10 +52,10 @@ extern "C" __global__ void described(int* out) {
     ".byte 4, 0x24, 0, 0x03, 0x08, 0x3e, 0x0b, 0x0b, 0x0b, 0, 0\n"
     ".byte 5, 0x01, 1, 0x49, 0x13, 0, 0\n"
     ".byte 6, 0x21, 0, 0x37, 0x0b, 0, 0\n"
-    ".byte 7, 0x0f, 0, 0x49, 0x13; .uleb128 0x3e10; .byte 0x0b, 0, 0, 0\n"
+    ".byte 7, 0x0f, 0, 0x49, 0x13\n.uleb128 0x3e10\n.byte 0x0b, 0, 0, 0\n"
     ".popsection\n.pushsection .debug_info\n"
-    ".Lunit: .long .Lunit_end - .Lunit - 4; .short 5; .byte 1, 8; .long 0; .byte 1\n"
-    ".byte 2; .asciz \"described\"; .quad described\n"
+    ".Lunit: .long .Lunit_end - .Lunit - 4\n.short 5\n.byte 1, 8\n.long 0\n.byte 1\n"
+    ".byte 2\n.asciz \"described\"\n.quad described\n"
     VARIABLE(in_lane, int, V20 OWN_LANE)
     VARIABLE(in_lane_two, int, V20 OFFSET_BY(8))
     VARIABLE(in_scalar, int, S40)
@@ -63,21 +63,21 @@ extern "C" __global__ void described(int* out) {
     VARIABLE(joined, long, V20 OWN_LANE PIECE(4) S40 PIECE(4))
     VARIABLE(in_lds, int, NUMBER(0) STACK_VALUE LOAD(4) NUMBER(3) FORM_ADDRESS NUMBER(8) OFFSET)
     VARIABLE(in_private, int, V21 OWN_LANE LOAD(4) NUMBER(5) FORM_ADDRESS)
-    VARIABLE(in_global, int, ".byte 0x03; .quad counter;" STACK_VALUE LOAD(8) NUMBER(0) FORM_ADDRESS)
-    VARIABLE(by_register, int, NUMBER(3) USER(9) ".uleb128 32 + 40; .sleb128 20 - 0x12345678;")
-    VARIABLE(older, int, NUMBER(12) NUMBER(3) ".byte 0xe1, 0xe2;" NUMBER(4) ".byte 0x1e, 0xe3;")
+    VARIABLE(in_global, int, ".byte 0x03\n.quad counter\n" STACK_VALUE LOAD(8) NUMBER(0) FORM_ADDRESS)
+    VARIABLE(by_register, int, NUMBER(3) USER(9) ".uleb128 32 + 40\n.sleb128 20 - 0x12345678\n")
+    VARIABLE(older, int, NUMBER(12) NUMBER(3) ".byte 0xe1, 0xe2\n" NUMBER(4) ".byte 0x1e, 0xe3\n")
     VARIABLE(half_gone, pair, UNDEFINED PIECE(4) V20 OWN_LANE PIECE(4) PIECE_END)
-    VARIABLE(repeated, pair, S40 USER(11) ".byte 32, 2;")
-    VARIABLE(selected, pair, V20 OFFSET_BY(4) S40 USER(11) ".byte 32, 2;" NUMBER(1) USER(12) ".byte 32, 2;")
+    VARIABLE(repeated, pair, S40 USER(11) ".byte 32, 2\n")
+    VARIABLE(selected, pair, V20 OFFSET_BY(4) S40 USER(11) ".byte 32, 2\n" NUMBER(1) USER(12) ".byte 32, 2\n")
     VARIABLE(into_lds, pointer, NUMBER(16) STACK_VALUE)
-    VARIABLE(endless, int, ".byte 0x2f; .short -3;")
+    VARIABLE(endless, int, ".byte 0x2f\n.short -3\n")
     VARIABLE(unknown, int, USER(99))
     ".byte 0\n"
-    ".Lint: .byte 4; .asciz \"int\"; .byte 5, 4\n"
-    ".Lshort: .byte 4; .asciz \"short\"; .byte 5, 2\n"
-    ".Llong: .byte 4; .asciz \"long\"; .byte 5, 8\n"
-    ".Lpair: .byte 5; .long .Lint - .Lunit; .byte 6, 2, 0\n"
-    ".Lpointer: .byte 7; .long .Lint - .Lunit; .byte 3\n"
+    ".Lint: .byte 4\n.asciz \"int\"\n.byte 5, 4\n"
+    ".Lshort: .byte 4\n.asciz \"short\"\n.byte 5, 2\n"
+    ".Llong: .byte 4\n.asciz \"long\"\n.byte 5, 8\n"
+    ".Lpair: .byte 5\n.long .Lint - .Lunit\n.byte 6, 2, 0\n"
+    ".Lpointer: .byte 7\n.long .Lint - .Lunit\n.byte 3\n"
     ".byte 0\n.Lunit_end:\n.popsection"
     :
     : "v"(unsigned(threadIdx.x)), "v"(unsigned(size_t(own)))

@@ -36,6 +36,10 @@ __global__ void spin(volatile int* flag) {
   while (*flag == 0) flag[1] = ++turns;
 }
 
+#ifdef __HIP__
+#define cudaGetErrorName hipGetErrorName
+#endif
+
 int main(int argc, char** argv) {
   int* data;
   cudaMalloc(&data, 192 * sizeof(int));

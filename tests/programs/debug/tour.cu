@@ -63,7 +63,7 @@ __global__ void tally(int* out) {
   for (int k = 0; k < 4; k++) seen[k] = 10;
   seen[threadIdx.x % 4] = 11;
   if (threadIdx.x == 40) atomicAdd(&tickets, blockIdx.x + 1);
-  if (threadIdx.x == 50) printf("block %d printed\n", blockIdx.x);
+  if (threadIdx.x == 50) printf("block %d printed\n", int(blockIdx.x));
   out[blockIdx.x * 64 + threadIdx.x] = seen[1];
 }
 

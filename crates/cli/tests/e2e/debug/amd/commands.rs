@@ -4,7 +4,7 @@ use testkit::{Build, Run};
 
 use super::super::programs::{MISTAKES, TOUR, at, break_at, line, sum};
 use super::super::{Batch, Transcript, place};
-use super::{batch, break_if, on_each, optimised, unoptimised};
+use super::{AMD, batch, break_if, on_each, optimised, unoptimised};
 
 #[test]
 fn a_condition_stops_in_one_thread_from_which_steps_go_both_ways() {
@@ -30,7 +30,8 @@ fn a_condition_stops_in_one_thread_from_which_steps_go_both_ways() {
         outcome.assert_shows(&[
             "[Switching focus to HIP kernel 0, grid 1, block (1,0,0), thread (6,0,0), device 0, wave 0, lane 6]",
             "Breakpoint 1, calls<<<(4,1,1),(64,1,1)>>> (out=0x",
-            &format!("#0  square (x=70) at tests/programs/debug/{}", at("int product =")),
+            "#0  square (x=70) at ",
+            &at("int product ="),
             "#1  square_plus (x=70, more=1)",
             "#2  calls<<<",
             " main () at",
@@ -46,15 +47,49 @@ fn a_condition_stops_in_one_thread_from_which_steps_go_both_ways() {
 }
 
 #[test]
-fn optimised_code_has_backtraces_through_inlined_calls() {
-    for outcome in
-        on_each(optimised(TOUR), "calls", &["break square if threadIdx.x == 9", "run", "backtrace"])
-    {
+fn optimised_code_has_backtraces_through_real_and_inlined_calls() {
+    // HIP 5 ignores `__noinline__`, and leaves `square` no instruction of its own.
+    let by_clang = optimised(TOUR).into_iter().filter(|program| program.compiler == "clang").collect();
+    for outcome in on_each(by_clang, "calls", &["break square if threadIdx.x == 9", "run", "backtrace"]) {
         outcome.assert_shows(&[
             "#0  square (x=9)",
             "#1  square_plus (",
             "#2  calls<<<(4,1,1),(64,1,1)>>> (out=0x",
         ]);
+    }
+    for outcome in on_each(optimised(AMD), "arms", &["start", "break put", "continue", "backtrace"]) {
+        outcome.assert_shows(&["]\narms<<<", "#0  put (into=", ", value=", "#1  arms<<<", "#2  main ()"]);
+    }
+}
+
+#[test]
+fn a_lane_is_stepped_through_the_lines_that_it_runs_and_no_others() {
+    let (first, test) = (break_if(AMD, "if (n > 2)", "n == 2"), place(AMD, "// the second test"));
+    let lines = [
+        "if (n > 2) {",
+        "} else if (n == 1) {",
+        "sum += 3;",
+        "for (",
+        "if (i == 1) continue;",
+        "if (i == 3) break;",
+        "sum += i;",
+        "for (",
+        "if (i == 1) continue;",
+        "for (",
+        "if (n == 4) return;",
+        "out[n] = sum;",
+    ];
+    let commands = [&[&first, "run"][..], &["next"; 14]].concat();
+    for program in unoptimised(AMD) {
+        let outcome = batch(&program).arg("paths").run(&commands);
+        let shown = outcome.stdout.lines().filter_map(|line| Some(line.rsplit_once('\t')?.1.trim()));
+        // Some compilers give a closing brace an instruction.
+        let shown = Vec::from_iter(shown.filter(|&line| line != "}").take(lines.len()));
+        let agrees = shown.iter().zip(lines).filter(|(shown, line)| shown.starts_with(line)).count();
+        assert_eq!(agrees, lines.len(), "{outcome}");
+
+        let commands = [&format!("break {test}"), "run", "print $exec"];
+        batch(&program).arg("paths").run(&commands).assert_shows(&["$1 = 7\n"]);
     }
 }
 
@@ -146,27 +181,27 @@ fn registers_and_instructions_are_those_of_the_machine_code() {
         "run",
         "info registers exec v0 s32",
         "print sizeof $v0 / 4 == warpSize && $v0[$_lane] == %v0",
-        "set var $vcc = 5, $s10 = 6, $v1[3] = 7",
-        "print $vcc * 100 + $s10 * 10 + $v1[3]",
         "set $before = $pc",
         "stepi",
         "disassemble",
         "reverse-stepi",
         "print $pc == $before",
+        "print $exec_lo",
+        "info registers system scalar",
+        "set var $vcc = 5, $s10 = 6, $v1[3] = 7",
+        "print $vcc * 100 + $s10 * 10 + $v1[3]",
     ];
     for outcome in on_each(unoptimised(TOUR), "diverge", &commands) {
-        outcome.assert_shows(&[
-            "exec           0xff ",
-            "v0             {0x",
-            "s32  ",
-            "$1 = true",
-            "$2 = 567",
-        ]);
+        outcome.assert_shows(&["exec           0xff ", "v0             {0x", "s32  ", "$1 = true"]);
         outcome.assert_shows(&[
             "assembler code for function diverge(int*)",
             "=> 0x",
             "s_endpgm",
-            "$3 = true",
+            "$2 = true\n$3 = 255",
+            "\nexec ",
+            "\nscc ",
+            "\ns0 ",
+            "$4 = 567",
         ]);
     }
 }
@@ -282,6 +317,7 @@ fn an_instruction_is_replaced_by_one_that_fits() {
         batch(&program).arg("scale").run(&commands).assert_shows(&[
             "has only 8",
             "invalid instruction",
+            "ends in the middle of an instruction",
             "Patched",
             &total,
         ]);

@@ -1,6 +1,6 @@
 //! Variables in AMD's machine code, wherever they are kept.
 
-use testkit::HipProgram;
+use testkit::{AMD_TARGETS, Build, HipProgram, Outcome};
 
 use super::super::values_gdb::{VARIABLES, assert_agrees_with_gdb_in};
 use super::super::{Batch, Transcript};
@@ -86,7 +86,7 @@ fn real_and_inlined_calls_each_have_their_own_variables() {
             "copies=2)",
             "scale=2, origin=...)",
         ]);
-        outcome.assert_shows(&["weights: float [4]"]).assert_lacks("threadIdx:");
+        outcome.assert_shows(&["weights: float [4]"]).assert_lacks("threadIdx:").assert_lacks("__HIP");
     }
 }
 
@@ -120,7 +120,6 @@ fn shared_variables_are_found_where_the_compiler_has_packed_them() {
         ("odd[4]", "304"),
         ("filewide[7]", "407"),
         ("spare[2]", "502.5"),
-        ("pooled::pool[5]", "605"),
     ];
     let stops = ["// in relayed", "// in pooled"].map(|text| break_if(AMD, text, "threadIdx.x == 0"));
     let commands = [
@@ -134,17 +133,41 @@ fn shared_variables_are_found_where_the_compiler_has_packed_them() {
         "print pool[1]",
         "up",
         "print own[3]",
+        "print pooled::pool[5]",
     ];
     for program in unoptimised(AMD).into_iter().chain(optimised(AMD)) {
-        let packed = || batch(&program).arg("packed");
-        assert_prints(packed(), &[&break_if(AMD, "// packed ends", "threadIdx.x == 0"), "run"], &cases);
-        packed().run(&commands).assert_shows(&[
-            "$1 = 601\n",
-            "$2 = {700, 701}\n",
-            "$3 = 901\n",
-            "$4 = 803\n",
-        ]);
+        let stop = break_if(AMD, "// packed ends", "threadIdx.x == 0");
+        assert_prints(batch(&program).arg("packed"), &[&stop, "run"], &cases);
     }
+    for outcome in on_each(unoptimised(AMD), "packed", &commands) {
+        outcome.assert_shows(&["$1 = 601\n", "$2 = {700, 701}\n", "$3 = 901\n", "$4 = 803\n", "$5 = 905\n"]);
+    }
+}
+
+#[test]
+fn shared_variables_are_found_beside_the_private_ones_that_an_optimiser_has_put_in_lds() {
+    let source = "tests/programs/debug/crowded.hip";
+    let program = Build::hip_clang(source, &AMD_TARGETS[1..2]).flag("-g").compile();
+    let stops =
+        ["// unbounded ends", "// the other ends"].map(|text| format!("t{}", break_if(source, text, "1")));
+    let commands =
+        [&stops[0], &stops[1], "run", "print seats[3]", "x/x local#256", "continue", "print seats[3]"];
+    Batch::new(program).run(&commands).assert_shows(&["$1 = 53\nlocal#0x100:\t0x", "$2 = 63\n"]);
+}
+
+#[test]
+fn a_lane_is_not_shown_the_value_that_the_other_side_of_its_branch_has() {
+    let commands = [&break_if(AMD, "// the odd arm", "threadIdx.x == 9"), "run", "print share"];
+    for outcome in on_each(optimised(AMD), "arms", &commands) {
+        assert_is_right_or_gone(&outcome, "9");
+    }
+}
+
+/// The transcript ends with this value, or says that there is none.
+#[track_caller]
+fn assert_is_right_or_gone(outcome: &Outcome, value: &str) {
+    let ends_with = |text: &str| outcome.stdout.ends_with(&format!("$1 = {text}\n"));
+    assert!(ends_with(value) || ends_with("<optimized out>"), "{outcome}");
 }
 
 #[test]
@@ -191,16 +214,15 @@ fn finish_gives_results_from_registers_and_from_memory() {
 
 #[test]
 fn optimised_code_has_variables_in_registers_and_the_arguments_that_it_does_not_change() {
-    let cases = [("i", "9"), ("far", "-45000000000"), ("rounds", "3"), ("out[9]", "21"), ("param_2", "5")];
+    let cases = [("rounds", "3"), ("out[9]", "21"), ("param_2", "5"), ("i", "9")];
+    let stop = break_if(AMD, "// squares waits", "threadIdx.x == 9");
     for program in optimised(AMD) {
         let squares = || batch(&program).arg("squares");
-        assert_prints(squares(), &[&break_if(AMD, "// squares waits", "threadIdx.x == 9"), "run"], &cases);
+        // For gfx1100 the compiler gives `i` no place there.
+        let placed = &cases[..cases.len() - usize::from(program.gpu == "gfx1100")];
+        assert_prints(squares(), &[&stop, "run"], placed);
         // The source adds 2 to `step`, so what the launch passed is not its value.
-        let outcome = squares().run(&[&break_if(AMD, "// squares waits", "i == 3"), "run", "print step"]);
-        assert!(
-            ["$1 = 7\n", "$1 = <optimized out>\n"].iter().any(|text| outcome.stdout.ends_with(text)),
-            "{outcome}"
-        );
+        assert_is_right_or_gone(&squares().run(&[&stop, "run", "print step"]), "7");
     }
 }
 

@@ -1,6 +1,6 @@
 //! ROCgdb's commands, with waves as threads.
 
-use super::super::programs::tour;
+use super::super::programs::{TOUR, at, line, tour};
 use super::super::{Transcript, place};
 use super::{AMD, batch, break_if, on_each, unoptimised, wave_size};
 
@@ -77,9 +77,9 @@ fn thread_and_lane_move_the_focus_and_each_wave_remembers_its_lane() {
 fn a_lane_that_has_not_made_a_call_is_inactive_and_still_in_the_caller() {
     let stop = break_if(AMD, "// factorial returns", "n == 2");
     let commands =
-        [&stop, "run", "info lanes 2-4", "info lanes -active", "lane 9", "print mine", "lane 2", "print n"];
+        [&stop, "run", "info lanes 2-4", "info lanes -active", "lane 9", "print mine", "lane 2", "backtrace"];
     for outcome in on_each(unoptimised(AMD), "branching", &commands).map(squeezed) {
-        // Lane 2 is still in its first call, from which lane 3 has gone one deeper.
+        // Lane 2 has gone as deep as lane 3 now is, and has returned early there.
         outcome.assert_shows(&[
             "Id State Target Id Frame\n2 I AMDGPU Lane 1:1:1:1/2 (0,0,0)[2,0,0] (inactive)\n",
             "* 3 A AMDGPU Lane 1:1:1:1/3 (0,0,0)[3,0,0] factorial (n=2) at ",
@@ -88,8 +88,9 @@ fn a_lane_that_has_not_made_a_call_is_inactive_and_still_in_the_caller() {
             "warning: Current lane is inactive.\n",
             "#0 branching<<<",
             "$1 = 90\n",
-            "#0 factorial (n=2)",
-            "$2 = 2\n",
+            "#0 factorial (n=1)",
+            "#1 factorial (n=2)",
+            "#2 branching<<<",
         ]);
     }
 }
@@ -128,6 +129,44 @@ fn a_command_is_applied_to_waves_and_lanes() {
             "$3 = 44\n$4 = -6\nDivision by zero\n$5 = 6\n\nThread 1 (AMDGPU Wave 1:1:1:1 (0,0,0)/0):\n$6 = 2\n",
             "\nThread 2 (AMDGPU Wave 1:1:1:2 (0,0,0)/1):\n$7 = 0\n",
             " = 20\n",
+        ]);
+    }
+}
+
+#[test]
+fn a_wave_that_waits_in_the_toolkit_is_seen_and_stepped_in_the_users_code() {
+    let stop = format!("t{}", break_if(TOUR, "__syncthreads();", "t == 0"));
+    let commands = [&stop, "run", "next", "info threads 2", "thread 2", "print t", "backtrace", "step"];
+    for program in unoptimised(TOUR) {
+        batch(&program).arg("mirror").run(&commands).assert_shows(&[
+            "\"mirror\" mirror<<<",
+            &at("__syncthreads();"),
+            &format!("$1 = {}\n#0  __", wave_size(&program)),
+            &line("  int opposite ="),
+        ]);
+    }
+}
+
+#[test]
+fn a_breakpoint_can_be_for_one_wave() {
+    let stop = format!("break {} thread 2", at("= opposite;"));
+    let commands = [
+        "start",
+        "set scheduler-locking step",
+        "break mirror thread 9",
+        &stop,
+        "info breakpoints",
+        "continue",
+        "print $_thread",
+        "continue",
+    ];
+    for outcome in on_each(unoptimised(TOUR), "mirror", &commands) {
+        outcome.assert_lacks("Undefined").assert_shows(&[
+            "Unknown thread 9.",
+            "\tstop only in thread 2\n",
+            "wave 1, lane 0]\n\nBreakpoint 1,",
+            "$1 = 2\nContinuing.\nsum ",
+            "Thread-specific breakpoint 1 deleted",
         ]);
     }
 }
