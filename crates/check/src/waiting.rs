@@ -5,7 +5,7 @@ use std::time::Duration;
 use machine::fault::{Gathering, Space};
 use machine::{Arrival, Launch, Waiting};
 use report::numbers::counted;
-use report::{Finding, Kind, LaunchStatus, Site, WarpGroup};
+use report::{Finding, Kind, LaunchStatus, Platform, Site, WarpGroup};
 
 use crate::site::{base_name, site};
 
@@ -25,7 +25,7 @@ pub fn activity(waiting: Waiting) -> Option<String> {
     }
 }
 
-pub fn status(status: &machine::LaunchStatus) -> LaunchStatus {
+pub fn status(status: &machine::LaunchStatus, platform: Platform) -> LaunchStatus {
     let launch = &status.launch;
     let group = |at: &Gathering| WarpGroup {
         count: at.warps,
@@ -33,6 +33,7 @@ pub fn status(status: &machine::LaunchStatus) -> LaunchStatus {
     };
     LaunchStatus {
         kernel: base_name(launch.kernel.name()),
+        platform,
         grid: launch.grid.into(),
         block: launch.block.into(),
         blocks_done: status.finished_blocks,

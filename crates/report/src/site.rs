@@ -54,7 +54,7 @@ pub enum Access {
     Atomic,
 }
 
-/// A line of a module's PTX.
+/// A line of a module's PTX, or one of AMD's instructions, whose `line` is its address in the code object.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Instruction {
     pub line: u32,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Site;
+use crate::{Platform, Site};
 
 /// How much a status request wants to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,7 @@ pub enum Detail {
 pub struct LaunchStatus {
     /// The kernel's base name.
     pub kernel: String,
+    pub platform: Platform,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub blocks_done: u64,

@@ -143,7 +143,7 @@ fn found_in_kernel(finding: &Finding, launch: &Launch, time: u64) {
 
 fn status(detail: Detail) -> Vec<report::LaunchStatus> {
     let launches = Gpu::running().map(|gpu| gpu.machine.status(detail == Detail::Positions));
-    launches.unwrap_or_default().iter().map(check::status).collect()
+    launches.unwrap_or_default().iter().map(|launch| check::status(launch, Gpu::platform())).collect()
 }
 
 extern "C" fn note_fork() {
@@ -200,7 +200,7 @@ fn drain(gpu: &Gpu) -> bool {
 }
 
 fn report_abandoned(running: &machine::LaunchStatus) {
-    let kernel = check::status(running).kernel;
+    let kernel = check::status(running, Gpu::platform()).kernel;
     let message = format!("the program exited while `{kernel}` was still running");
     let finding = Finding::warning(Kind::Hang, message)
         .with_site(Site::host(report::host_frames(&running.launch.origin)))

@@ -1,11 +1,11 @@
-//! The line of source, or of PTX, that a site points at.
+//! The line of source, or the instruction, that a site points at.
 
 use annotate_snippets::{AnnotationKind, Element, Origin, Snippet};
 
 use super::Sources;
 use super::expression::{Clues, selects_member, underline};
 use super::words::{self, is_unsafe, printable};
-use crate::{Frame, Site, user_frame};
+use crate::{Frame, Platform, Site, user_frame};
 
 /// A longer line is named but not shown. Nobody wrote it, and searching it would take long.
 const LONGEST_LINE: usize = 10_000;
@@ -29,6 +29,7 @@ impl Label {
 
 pub(super) fn of_site(
     site: &Site,
+    platform: Platform,
     label: Option<Label>,
     variable: Option<&str>,
     sources: &Sources,
@@ -36,11 +37,15 @@ pub(super) fn of_site(
     let Some(frame) = user_frame(&site.frames) else {
         let instruction = site.instruction.as_ref()?;
         let text = displayable(&instruction.text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let (path, text) = match platform {
+            Platform::Cuda => ("<ptx>", text),
+            Platform::Hip => ("<code object>", format!("{:#x}: {text}", instruction.line)),
+        };
         let annotation =
             AnnotationKind::Primary.span(0..text.len()).label(label.and_then(|label| label.beside("")));
         return Some(
             Snippet::source(text)
-                .path("<ptx>")
+                .path(path)
                 .line_start(instruction.line as usize)
                 .annotation(annotation)
                 .into(),

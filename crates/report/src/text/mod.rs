@@ -59,7 +59,7 @@ impl TextRenderer {
             let element = finding.allocation.as_ref().and_then(|allocation| allocation.element);
             let label =
                 site.label.clone().map(Label::Text).or(element.filter(|_| index == 0).map(Label::Element));
-            excerpt::of_site(site, label, variable.as_deref(), &self.sources)
+            excerpt::of_site(site, finding.platform, label, variable.as_deref(), &self.sources)
         });
         let facts = notes::facts(finding, variable.as_deref(), &self.sources);
         let advice = finding.remedy.iter().cloned().chain(notes::missing_line_info(finding));
@@ -92,6 +92,7 @@ impl TextRenderer {
             report = report
                 .elements(excerpt::of_site(
                     &group.site,
+                    status.platform,
                     Some(Label::Text(warps.clone())),
                     None,
                     &self.sources,

@@ -86,8 +86,8 @@ fn a_kernel_lacks_what_a_function_that_it_calls_does_and_a_launch_agrees() {
     assert_eq!([&stage["runs"], &samples["runs"]], [true, false]);
     assert_eq!([&stage["dynamic_shared"], &samples["dynamic_shared"]], [false, true]);
     let [lack] = elements(&samples["lacks"]) else { panic!("expected one lack\n{outcome}") };
-    assert_eq!(lack["source"]["line"], line_containing(KERNELS, "txq.num_samples"));
-    outcome.assert_prints("Warpglass can run 2 of 3").assert_prints("`txq.num_samples.b32`");
+    assert_eq!(lack["source"]["line"], line_containing(KERNELS, "istypep"));
+    outcome.assert_prints("Warpglass can run 2 of 3").assert_prints("`istypep.texref`");
 
     let launch = Run::new(file).options(["--kernel", "samples", "--arg", "0", "--shared", "4"]).finish();
     launch.assert_unsupported(lack["what"].as_str().unwrap());

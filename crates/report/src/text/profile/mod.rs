@@ -10,7 +10,7 @@ use annotate_snippets::{Group, Level};
 use self::columns::Columns;
 use super::{TextRenderer, counted, excerpt, help, printable, thousands, words};
 use crate::profile::{Advice, Counter, Graph, Kernel, Launch, Measures, Profile, Section};
-use crate::{Frame, Site};
+use crate::{Frame, Platform, Site};
 
 /// How many kernels and pieces of advice are shown unless all are asked for.
 const KERNELS_SHOWN: usize = 8;
@@ -83,7 +83,13 @@ impl TextRenderer {
         let title = Level::NOTE.with_name("advice").primary_title(printable(&advice.headline));
         self.render(
             Group::with_title(title.id(<&str>::from(advice.kind)))
-                .elements(excerpt::of_site(&Site::host(vec![frame]), None, None, &self.sources))
+                .elements(excerpt::of_site(
+                    &Site::host(vec![frame]),
+                    Platform::default(),
+                    None,
+                    None,
+                    &self.sources,
+                ))
                 .element(help(&wrap(&advice.explanation))),
         )
     }
