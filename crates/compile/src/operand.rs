@@ -83,6 +83,7 @@ impl<'c> Instruction<'_, 'c> {
             Operand::Vector(elements) => elements.len() as u32,
             Operand::Name(name) => match self.function.lookup(name) {
                 Some(Binding::Register { count, .. }) => count,
+                None if special::VECTORS.contains(&name.as_str()) => 4,
                 _ => 1,
             },
             _ => 1,
@@ -91,6 +92,7 @@ impl<'c> Instruction<'_, 'c> {
 
     fn components(&mut self, operand: &Operand, count: u32) -> Outcome<Vec<Operand>> {
         match (operand, self.count(operand)) {
+            (Operand::Sink, _) => Ok(vec![Operand::Sink; count as usize]),
             (_, found) if found != count => {
                 Err(Reject::invalid(format!("it moves {count} values but names {found}")))
             }
@@ -179,13 +181,18 @@ impl<'c> Instruction<'_, 'c> {
             return Err(Reject::invalid(format!("`{name}` is not a register")));
         };
         let Some(suffix) = suffix else { return Ok((slot, slot.ty, 0)) };
-        match COMPONENTS.iter().find_map(|names| names.iter().position(|name| name == suffix)) {
+        match component(suffix) {
             Some(index) if index < count as usize => {
                 Ok((slot, Type::Unsigned(slot.ty.bits() / count), index as u32))
             }
             _ => Err(Reject::invalid(format!("`{name}` has no element `{suffix}`"))),
         }
     }
+}
+
+/// The index of the element that a suffix names.
+pub fn component(suffix: &str) -> Option<usize> {
+    COMPONENTS.iter().find_map(|names| names.iter().position(|&name| name == suffix))
 }
 
 fn check_fit(register: Type, value: Type) -> Outcome {

@@ -99,6 +99,16 @@ impl Display for Label {
     }
 }
 
+/// A read or a write of a slot.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub block: Label,
+    /// The identity of its pointer.
+    pub slot: usize,
+    pub ty: Type,
+    pub writes: bool,
+}
+
 /// Values refer to it, so that they can be combined with operators.
 #[derive(Default)]
 pub struct Code {
@@ -110,6 +120,7 @@ pub struct Code {
     block: Cell<Label>,
     is_terminated: Cell<bool>,
     edges: RefCell<Vec<(Label, Label)>>,
+    accesses: RefCell<Vec<Access>>,
     /// The node of metadata that says where the next instructions come from.
     pub location: Cell<Option<usize>>,
 }
@@ -237,6 +248,18 @@ impl Code {
         (self.labels.get() as usize + 1, self.edges.borrow().clone())
     }
 
+    /// All so far, in order.
+    pub fn accesses(&self) -> Vec<Access> {
+        self.accesses.borrow().clone()
+    }
+
+    pub fn slot_of(&self, access: Access) -> Slot<'_> {
+        Slot {
+            pointer: Value::new(self, Type::Pointer(Space::Local), Atom::Named(access.slot)),
+            ty: access.ty,
+        }
+    }
+
     pub fn length(&self) -> usize {
         self.body.borrow().len()
     }
@@ -254,13 +277,22 @@ pub struct Slot<'c> {
 }
 
 impl<'c> Slot<'c> {
+    fn note(self, writes: bool) {
+        let code = self.pointer.code;
+        let access =
+            self.pointer.identity().map(|slot| Access { block: code.block(), slot, ty: self.ty, writes });
+        code.accesses.borrow_mut().extend(access);
+    }
+
     pub fn get(self) -> Value<'c> {
+        self.note(false);
         self.pointer.code.assign(self.ty, format_args!("load {}, {}", self.ty, self.pointer))
     }
 
     pub fn set(self, value: impl value::Operand<'c>) {
         let code = self.pointer.code;
         let value = value.like(code.integer(self.ty, 0));
+        self.note(true);
         code.statement(format_args!("store {value}, {}", self.pointer));
     }
 }

@@ -5,6 +5,7 @@
 //! do so, and there a meeting is just an instruction. [`flow`] finds the others, which get a [`scheduler`].
 
 mod flow;
+mod luggage;
 mod scheduler;
 
 use ptx::link::FunctionId;

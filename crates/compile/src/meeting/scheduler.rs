@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::luggage::{self, Stop};
 use super::{Answer, Meeting, Offer, Poll, ballot};
 use crate::ir::{Code, Label, Slot, U32, U64, Value};
 
@@ -17,8 +18,8 @@ pub struct Scheduler<'c> {
     pub spins: HashSet<Poll>,
     prologue: Label,
     gathering: Label,
-    /// Where lanes go on from: the start, and after each meeting.
-    places: Vec<Label>,
+    /// The start, and each meeting. A lane's place is an index into these.
+    stops: Vec<Stop>,
     kinds: BTreeSet<Meeting>,
     /// Each lane's meeting, its place after that, and what it offers, which is replaced by the answer.
     kind: Slot<'c>,
@@ -41,7 +42,7 @@ impl<'c> Scheduler<'c> {
             spins,
             prologue,
             gathering,
-            places: vec![start],
+            stops: vec![Stop { arrival: None, departure: start }],
             kinds: BTreeSet::new(),
             kind,
             place,
@@ -52,35 +53,36 @@ impl<'c> Scheduler<'c> {
     }
 
     pub fn meet(&mut self, meeting: Meeting, offer: Offer<'c>) -> Answer<'c> {
-        let after = self.code.label();
-        self.leave(meeting as i32, self.places.len() as i32, offer);
+        let (arrival, departure) = (self.code.label(), self.code.label());
+        self.leave(meeting as i32, self.stops.len() as i32, offer, arrival);
         self.kinds.insert(meeting);
-        self.places.push(after);
-        self.code.begin(after);
+        self.stops.push(Stop { arrival: Some(arrival), departure });
+        self.code.begin(departure);
         Answer { value: self.a.get(), present: self.b.get() }
     }
 
-    fn leave(&self, kind: i32, place: i32, offer: Offer<'c>) {
+    fn leave(&self, kind: i32, place: i32, offer: Offer<'c>, through: Label) {
         self.kind.set(kind);
         self.place.set(place);
         self.a.set(offer.a);
         self.b.set(offer.b);
         self.members.set(offer.members);
-        self.code.jump(self.gathering);
+        self.code.jump(through);
     }
 
     /// Comes where threads end, and leaves the code where the wave does.
     pub fn finish(self) {
         let (code, next) = (self.code, self.code.slot("next", U32));
-        let [dispatch, serving, end] = [(); 3].map(|()| code.label());
-        self.leave(NONE, NONE, Offer::empty(code));
+        let [ended, dispatch, serving, end] = [(); 4].map(|()| code.label());
+        self.leave(NONE, NONE, Offer::empty(code), ended);
+        let places = luggage::carry(code, &self.stops, &[self.a, self.b], [ended, self.gathering]);
         code.begin(self.prologue);
         code.comment("The scheduler of lanes that wait for each other");
         if self.kinds.contains(&Meeting::Arrive) {
             code.call_void("ptx.barrier.reset", &[]);
         }
         code.begin(dispatch);
-        code.switch(next.get(), &self.places, self.gathering);
+        code.switch(next.get(), &places, self.gathering);
 
         code.begin(self.gathering);
         let (kind, members) = (self.kind.get(), self.members.get());

@@ -2,6 +2,7 @@
 
 use crate::instruction::{Instruction, Outcome, Reject};
 use crate::ir::{Code, Space, Type, U16, U32, U64, Value};
+use crate::operand::component;
 
 /// Offsets among the hidden arguments of a code object of version 5.
 const BLOCK_COUNTS: i64 = 0;
@@ -11,6 +12,9 @@ const LDS_SIZE: i64 = 28;
 const WARP_SLOTS: u32 = 64;
 /// The steady counter runs at 100 MHz.
 const NANOSECONDS_PER_TICK: u32 = 10;
+
+/// Their fourth elements are zero.
+pub const VECTORS: [&str; 4] = ["%tid", "%ntid", "%ctaid", "%nctaid"];
 
 /// How the names begin of the registers that AMD's GPUs have nothing for.
 const OTHERS: [&str; 11] = [
@@ -36,12 +40,13 @@ pub fn lane(code: &Code) -> Value<'_> {
 pub fn read<'c>(i: &mut Instruction<'_, 'c>, name: &str, suffix: Option<&str>) -> Outcome<Option<Value<'c>>> {
     let code = i.code;
     let unsupported = || Reject::unsupported(format!("the special register `{name}`"));
-    let axis = || ["x", "y", "z"].iter().position(|&axis| Some(axis) == suffix).ok_or_else(unsupported);
+    let axis = || suffix.and_then(component).ok_or_else(unsupported);
     let from_here = || code.integer(U32, -1) << lane(code);
     let cycles = || code.call(U64, "llvm.readcyclecounter", &[]);
     let nanoseconds = || code.call(U64, "llvm.readsteadycounter", &[]) * NANOSECONDS_PER_TICK;
     let all_shared = || packet(code, "dispatch", LDS_SIZE, U32);
     let value = match name {
+        _ if VECTORS.contains(&name) && axis()? == 3 => code.integer(U32, 0),
         "%tid" => index(code, "workitem", axis()?),
         "%ctaid" => index(code, "workgroup", axis()?),
         "%ntid" => block_size(code, axis()?),

@@ -91,6 +91,22 @@ fn a_variadic_function_reads_its_further_arguments() {
 }
 
 #[test]
+fn a_kernel_with_a_scheduler_keeps_only_the_registers_that_are_live() {
+    let step =
+        |n| format!("ld.u32 r{n}, [d+{}]; shfl.sync.bfly.b32 s, s, 1, 31, -1; add.u32 s, s, r{n};", 4 * n);
+    let module = Module::new(&format!(
+        ".entry k(.param .u64 p) {{ .reg .b32 r<60>, s; .reg .b64 d; .reg .pred q; ld.param.u64 d, [p];
+         wait: ld.volatile.u32 s, [d+4]; setp.eq.u32 q, s, 0; @q bra wait; {} st.u32 [d], s; }}",
+        String::from_iter((0..60).map(step))
+    ));
+    let compiled = Compiled::of(module.path(), "gfx1100", &[]);
+    let run = Run::new(compiled.code_object()).options(["--block=32", "--arg=u32[60]=iota", "--print=1"]);
+    run.finish().assert_prints("1771 1 2");
+    assert!(compiled.text("lowered.ll").contains("The scheduler"));
+    assert!(compiled.outcome.json["kernels"][0]["vgprs"].as_u64() < Some(40), "{}", compiled.outcome);
+}
+
+#[test]
 fn the_level_decides_how_much_is_optimised() {
     let module = Module::new(
         ".entry sum(.param .u64 out) { .reg .b32 r; .reg .b64 d; ld.param.u64 d, [out];

@@ -103,6 +103,15 @@ fn an_atomic_on_a_half_at_the_end_of_its_memory_is_no_overrun() {
 }
 
 #[test]
+fn a_thread_reads_its_coordinates_as_vectors() {
+    let module = Module::new(
+        ".entry k(.param .u64 p) { .reg .v4 .b32 v; .reg .b32 r; .reg .b64 d; ld.param.u64 d, [p];
+         mov.u32 r, %tid.g; mad.wide.u32 d, r, 16, d; mov.v4.u32 v, %ntid; mov.u32 v.x, r; st.v4.u32 [d], v; }",
+    );
+    assert_matches(&Captures::of(module.path(), &["--block=1,5", "--arg=u32[20]=9"]).verify("gfx1100", &[]));
+}
+
+#[test]
 fn a_launch_that_faults_on_both_is_not_called_right() {
     let outcome = blur("1000").verify("gfx942", &["-g"]);
     outcome.assert_fault("out-of-bounds", testkit::line_containing("examples/blur.cu", "in[i + width]"));
