@@ -31,5 +31,10 @@ pub fn lower(linked: &Linked, request: &Lowering) -> (Lowered, String) {
 
 /// The name in the code object of a variable or function that has this many namesakes before it.
 pub fn symbol(name: &str, namesakes: usize) -> String {
-    if namesakes == 0 { name.into() } else { format!("{name}.{namesakes}") }
+    // nvcc gives its strings for `assert` the names that LLVM gives to the device libraries' nameless tables.
+    if namesakes == 0 && !name.starts_with("__unnamed_") {
+        name.into()
+    } else {
+        format!("{name}.{namesakes}")
+    }
 }

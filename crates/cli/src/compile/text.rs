@@ -37,6 +37,12 @@ pub fn footprints(kernels: &[Footprint]) {
     }
 }
 
+pub fn other_causes_of_a_difference() {
+    line(
+        "note: a race or the order of atomic operations can also cause this; `warpglass check` on the capture finds races",
+    );
+}
+
 /// Lists them all, and gives the failure that sums them up.
 pub fn obstacles(obstacles: &[Obstacle], options: &CompileOptions) -> Failure {
     for Obstacle { file, line: number, text, reason } in obstacles {

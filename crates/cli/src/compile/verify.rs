@@ -9,6 +9,7 @@ use capture::Capture;
 use report::Failure;
 use serde_json::{Map, Value};
 
+use super::text;
 use crate::installed;
 use crate::options::{CompileOptions, Tool};
 use crate::run::{self, Job};
@@ -34,6 +35,9 @@ pub fn verify(
     let mut result: Map<String, Value> =
         fs::read(json).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
     result.remove("version");
+    if result.get("replay").is_some_and(|replay| replay["differences"][0].is_object()) {
+        text::other_causes_of_a_difference();
+    }
     Ok((code, result))
 }
 

@@ -226,6 +226,17 @@ fn only_a_kernel_that_calls_the_device_libraries_needs_them() {
 }
 
 #[test]
+fn a_variable_may_have_the_name_of_a_table_of_the_allocator() {
+    let module = Module::new(
+        ".extern .func (.param .b64 block) malloc(.param .b64 size); .global .u32 __unnamed_1 = 77;
+         .entry k(.param .u64 p) { .reg .b32 r; .reg .b64 d; call (d), malloc, (4); ld.global.u32 r, [__unnamed_1];
+           st.volatile.u32 [d], r; ld.volatile.u32 r, [d]; ld.param.u64 d, [p]; st.u32 [d], r; }",
+    );
+    let compiled = Compiled::of(module.path(), "gfx942", &[]);
+    Run::new(compiled.code_object()).options(["--arg=u32[1]", "--print=1"]).finish().assert_prints("77");
+}
+
+#[test]
 fn check_and_debug_show_the_original_lines() {
     let line = line_containing(BLUR_SOURCE, "in[i + width]");
     for (gpu, level) in AMD_TARGETS.into_iter().zip(["-O0", "-O2", "-O1"]) {

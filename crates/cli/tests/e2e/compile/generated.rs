@@ -11,6 +11,9 @@ use testkit::{AMD_TARGETS, Build, Run};
 
 use super::{Compiled, Module};
 
+/// Each treats a NaN as no other form does.
+const ALWAYS_SAMPLED: [&str; 2] = ["abs.f64", "neg.f64"];
+
 /// Without this variable, only a sample is compiled.
 fn is_thorough() -> bool {
     std::env::var_os("WARPGLASS_COMPILE_ALL").is_some()
@@ -57,7 +60,9 @@ impl Device for Exchange {
 fn failures_of_forms(group: &str, gpu: &str, step: usize, first: usize) -> Vec<String> {
     let forms = GROUPS.iter().find(|each| each.name == group).unwrap().forms();
     let trial = |form| Trial::new(form, Sampling::default());
-    let trials = Vec::from_iter(forms.iter().skip(first).step_by(step).map(trial));
+    let always =
+        forms.iter().filter(|form| ALWAYS_SAMPLED.iter().any(|start| form.name().starts_with(start)));
+    let trials = Vec::from_iter(forms.iter().skip(first).step_by(step).chain(always).map(trial));
     let (mut text, mut launches) = (kernel::header(90), Vec::new());
     for (index, trial) in trials.iter().enumerate() {
         let (kernel, mut exchange) = (format!("form{index}"), Exchange(Vec::new()));

@@ -62,7 +62,7 @@ fn a_wrong_one_shows_the_first_difference() {
     outcome
         .assert_code(66)
         .assert_says("950 of the 1,000 f32 elements of argument 2 differ from the PTX run");
-    outcome.assert_says("element 0: PTX 25.0, gfx1100 12.5");
+    outcome.assert_says("element 0: PTX 25.0, gfx1100 12.5").assert_says("note: a race");
     assert_eq!(outcome.json["replay"]["differences"][0]["first"][0]["index"], 0);
 }
 
