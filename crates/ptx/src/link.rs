@@ -66,6 +66,7 @@ pub struct Linked {
     modules: Vec<Arc<Module>>,
     /// Each function's module, and its index there.
     functions: Vec<(ModuleId, usize)>,
+    kernels: Vec<FunctionId>,
     variables: Vec<(ModuleId, Site)>,
     scopes: Vec<FxHashMap<Name, Symbol>>,
     body_variables: FxHashMap<(FunctionId, usize), VariableId>,
@@ -78,6 +79,7 @@ impl Linked {
         let mut linked = Self {
             modules: modules.clone(),
             functions: Vec::new(),
+            kernels: Vec::new(),
             variables: Vec::new(),
             scopes: Vec::new(),
             body_variables: FxHashMap::default(),
@@ -100,6 +102,7 @@ impl Linked {
                 }
             }
         }
+        linked.kernels = linked.function_ids().filter(|&id| linked.is_chosen_kernel(id)).collect();
         linked.define_body_variables()?;
         Ok(linked)
     }
@@ -141,11 +144,12 @@ impl Linked {
 
     /// Every kernel, without the weak copies that another module's definition replaces.
     pub fn kernels(&self) -> impl Iterator<Item = FunctionId> + '_ {
-        self.function_ids().filter(|&id| {
-            let function = self.function(id);
-            function.is_kernel
-                && self.resolve(self.module_of(id), &function.name) == Some(Symbol::Function(id))
-        })
+        self.kernels.iter().copied()
+    }
+
+    fn is_chosen_kernel(&self, id: FunctionId) -> bool {
+        let function = self.function(id);
+        function.is_kernel && self.resolve(self.module_of(id), &function.name) == Some(Symbol::Function(id))
     }
 
     /// Whether one of `other`'s modules shares a definition that one of these declares and lacks.

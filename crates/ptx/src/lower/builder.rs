@@ -110,6 +110,12 @@ impl<'p> Builder<'p> {
         (spans, registers)
     }
 
+    /// Builds nothing but a report that the function cannot run.
+    pub fn refuse(&mut self, what: &str) {
+        self.source.line = self.program.linked().function(self.id).line;
+        self.stop(Cause::Unsupported(what.into()));
+    }
+
     pub fn build(&mut self) {
         match self.program.linked().body(self.id) {
             Ok(body) => self.statements = &body.statements,

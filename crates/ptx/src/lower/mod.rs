@@ -43,12 +43,17 @@ use crate::program::Program;
 pub fn lower(program: &Program, id: FunctionId) -> Function {
     let mut builder = Builder::new(program, id);
     builder.build();
+    let order = order::order(&mut builder.blocks).unwrap_or_else(|| {
+        builder = Builder::new(program, id);
+        builder.refuse("a function whose loops nest deeper than the limit");
+        order::order(&mut builder.blocks).expect("a refusal has no loop")
+    });
     let is_debugged = program.options().debugged;
     if is_debugged {
         builder.list_variables();
     }
     let Builder {
-        mut blocks,
+        blocks,
         widths,
         stack,
         mut needs,
@@ -59,7 +64,7 @@ pub fn lower(program: &Program, id: FunctionId) -> Function {
         carry,
         ..
     } = builder;
-    let mut blocks = arrange(&order::order(&mut blocks), blocks);
+    let mut blocks = arrange(&order, blocks);
     stack_access::find(&mut blocks, widths.len(), &stack.segments, program.windows().base(Space::Local));
     let stack_lines = stack.high_water / 4;
     let mut assignment = slots::assign(&mut blocks, &widths, stack_lines, &[]);

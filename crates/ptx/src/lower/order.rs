@@ -13,6 +13,9 @@ use rustc_hash::FxHashMap;
 use super::step::{Block, Step};
 use crate::code::Action;
 
+/// How many blocks may lie in loops, counting each once for every loop around it, since it is searched that often.
+const MAX_LOOPED: usize = 1 << 22;
+
 enum Pending {
     Block(u32),
     /// Blocks that can all reach one another, and the one at which they are entered.
@@ -26,23 +29,24 @@ enum Pending {
     },
 }
 
-/// The reachable blocks in order. Blocks may be added, and jumps redirected to them.
-pub fn order(blocks: &mut Vec<Block>) -> Vec<u32> {
+/// The reachable blocks in order, or `None` beyond [`MAX_LOOPED`]. Blocks may be added, and jumps redirected to them.
+pub fn order(blocks: &mut Vec<Block>) -> Option<Vec<u32>> {
     fold_guarded_jumps(blocks);
-    let mut order = Vec::new();
+    let (mut order, mut room) = (Vec::new(), MAX_LOOPED);
     let reachable = reachable(blocks);
     let mut pending = components(blocks, &reachable, None);
     while let Some(next) = pending.pop() {
         match next {
             Pending::Block(block) => order.push(block),
             Pending::Loop { header, blocks: body } => {
+                room = room.checked_sub(body.len())?;
                 pending.push(Pending::Latch { start: order.len() });
                 pending.extend(components(blocks, &body, Some(header)));
             }
             Pending::Latch { start } => order.extend(single_latch(blocks, &order[start..])),
         }
     }
-    order
+    Some(order)
 }
 
 /// Turns `@p bra target`, which was built as a branch around a jump, into one branch.
@@ -154,7 +158,7 @@ mod tests {
             steps: vec![Step::control(Action::Table((*targets).into()), &[], Default::default())],
             rank: rank as u32,
         };
-        order(&mut successors.iter().enumerate().map(block).collect())
+        order(&mut successors.iter().enumerate().map(block).collect()).unwrap()
     }
 
     #[test]

@@ -58,6 +58,26 @@ fn ptx_is_read_in_linear_time() {
 }
 
 #[test]
+fn loops_may_nest_a_thousand_deep_but_not_without_end() {
+    let nested = |depth: u32| {
+        let heads = String::from_iter((0..depth).map(|n| format!("L{n}: add.u32 r, r, 1;\n")));
+        let latches = String::from_iter((0..depth).rev().map(|n| format!("@p bra L{n};\n")));
+        kernel(&format!(".reg .b32 r; .reg .pred p; mov.u32 r, 0; setp.ne.u32 p, r, 0;\n{heads}{latches}"))
+    };
+    Desk::new().launch(nested(1000)).assert_code(0);
+    assert_refused(&Desk::new().launch(nested(50_000)), "loops nest deeper than the limit");
+}
+
+#[test]
+fn many_functions_are_compiled_in_linear_time() {
+    let desk = Desk::new();
+    let functions = String::from_iter((0..40_000).map(|n| format!(".func f{n}() {{ ret; }}\n")));
+    // The obstacle spares LLVM the work.
+    desk.write("module.ptx", format!("{HEADER}{functions}.entry k() {{ unheard; }}"));
+    assert_refused(&desk.run("compile --arch gfx942 --out built module.ptx", &[]), "1 statement");
+}
+
+#[test]
 fn any_amount_of_comment_may_come_before_the_version() {
     Desk::new().launch("// licence\n".repeat(10_000) + &kernel("")).assert_code(0);
 }
