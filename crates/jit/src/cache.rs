@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 use crate::arena::Executable;
 use crate::pattern::{Habit, Pattern};
 use crate::plan::Plan;
-
 use crate::translate::{Experience, translate};
 use crate::x86;
 pub use lockstep::Rows;
@@ -218,9 +217,15 @@ impl Compiled {
             site.habit.give_up();
         }
         if site.surprises.is_multiple_of(PATIENCE) {
-            for (_, ops) in workshop.current.extract_if(.., |(of, ops)| *of == variant && ops.contains(&pc)) {
-                self.table[variant.index(*ops.start())].store(0, Ordering::Relaxed);
-            }
+            self.drop_regions(&mut workshop, pc, |of| of == variant);
+        }
+    }
+
+    /// Has the regions of some variants that hold an op compiled again.
+    fn drop_regions(&self, workshop: &mut Workshop, pc: u32, is_chosen: impl Fn(Variant) -> bool) {
+        for (variant, ops) in workshop.current.extract_if(.., |(of, ops)| is_chosen(*of) && ops.contains(&pc))
+        {
+            self.table[variant.index(*ops.start())].store(0, Ordering::Relaxed);
         }
     }
 

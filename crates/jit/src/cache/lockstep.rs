@@ -75,9 +75,7 @@ impl Compiled {
         let is_news = (!has_window && !site.strays) || site.own != own;
         (site.strays, site.own) = (site.strays || !has_window, own);
         if is_news {
-            for (variant, ops) in workshop.current.extract_if(.., |(_, ops)| ops.contains(&pc)) {
-                self.table[variant.index(*ops.start())].store(0, Ordering::Relaxed);
-            }
+            self.drop_regions(workshop, pc, |_| true);
         }
     }
 
