@@ -14,9 +14,9 @@ use crate::isa::Trait;
 use crate::lower::{Rule, Step};
 use crate::wave::Exec;
 
-/// For each lane: the making, and the latest value that has come of it.
+/// For each lane: the making, with the value that was made and the latest that has come of it.
 #[derive(Clone, Default)]
-pub struct Origins(Vec<Option<(Arc<NonFinite>, Mark)>>);
+pub struct Origins(Vec<Option<(Arc<NonFinite>, [Mark; 2])>>);
 
 /// A half, or the word of a wider value that holds its exponent. Neither has the sign.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,13 +71,15 @@ impl Exec<'_> {
             });
             let origins = &mut self.watch().non_finite.0;
             origins.resize(64, None);
-            let is_source = |latest: Mark| {
+            let is_source = |mark: &Mark| {
                 let mut floats = step.signature.sources.iter().zip(sources.iter());
-                floats.any(|(of, values)| of.format().is_some_and(|of| Mark::of(of, values[lane]) == latest))
+                floats.any(|(of, values)| of.format().is_some_and(|of| Mark::of(of, values[lane]) == *mark))
             };
-            let made = made.or_else(|| Some(origins[lane].take_if(|(_, latest)| is_source(*latest))?.0));
-            if let Some(made) = made {
-                origins[lane] = Some((made, Mark::of(format, results[lane])));
+            let mark = Mark::of(format, results[lane]);
+            match (made, &mut origins[lane]) {
+                (Some(made), origin) => *origin = Some((made, [mark; 2])),
+                (None, Some((_, marks))) if marks.iter().any(is_source) => marks[1] = mark,
+                _ => {}
             }
         }
     }
@@ -89,7 +91,9 @@ impl Exec<'_> {
             lanes
         } {
             let words = &parcel.words[lane][..step.sources[1].words().into()];
-            let is_stored = |(_, latest): &mut (_, Mark)| words.iter().any(|&word| latest.is_in(word));
+            let is_stored = |(_, marks): &mut (_, [Mark; 2])| {
+                words.iter().any(|&word| marks.iter().any(|mark| mark.is_in(word)))
+            };
             if let Some((made, _)) = self.watch().non_finite.0[lane].take_if(is_stored) {
                 self.hazard(step.instruction, Mask::only(lane), Hazard::NonFinite(made));
             }

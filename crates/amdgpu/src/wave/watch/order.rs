@@ -120,7 +120,7 @@ impl Exec<'_> {
     /// and the last stand.
     pub fn witnesses(&self, step: &Step, lanes: Mask) -> Mask {
         let is_scalar = step.transfer().is_some_and(|transfer| transfer.addressing == Addressing::Scalar);
-        if is_scalar { lanes | Mask::only(self.lanes().0.ilog2() as usize) } else { lanes }
+        self.lanes().highest().filter(|_| is_scalar).map_or(lanes, |last| lanes | Mask::only(last))
     }
 
     /// Tells the observer what precedes an access, and gives the access's strength.
@@ -135,7 +135,8 @@ impl Exec<'_> {
             (self.strength(step, request, target, lanes)?, step.instruction, self.plan.habits);
         let (writes, is_global) = (request.access != Access::Read, matches!(target, Target::Allocation(_)));
         self.note_access_after_barriers(at, lanes, request.access);
-        if writes && !matches!(strength, Strength::Plain | Strength::Asynchronous) {
+        let is_ordered = writes && !self.loses_updates(step, request, lanes);
+        if is_ordered && !matches!(strength, Strength::Plain | Strength::Asynchronous) {
             // A wait with nothing to wait for is left out, and a fence of the block alone leaves no trace at all.
             let may_release =
                 habits.global_flags || request.access == Access::Atomic && habits.stores_globally;
@@ -150,7 +151,7 @@ impl Exec<'_> {
             }
         }
         let order = &self.watch().order;
-        if order.has_written || writes && order.has_accessed && !self.loses_updates(step, request, lanes) {
+        if order.has_written || is_ordered && order.has_accessed {
             self.keep_in_step(at);
         }
         let place = Place { function: self.function.index, instruction: at };

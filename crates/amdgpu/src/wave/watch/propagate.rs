@@ -4,6 +4,7 @@
 //! patterns, and the result's undefined bits are those that change. That also follows a lane's bit through masks.
 
 use std::hash::BuildHasher;
+use std::mem::discriminant;
 
 use lanes::Mask;
 use machine::memory::Poison;
@@ -92,7 +93,9 @@ impl Exec<'_> {
         else {
             return Mask::NONE;
         };
-        let variables = || step.sources.iter().filter(|source| source.words() > 0);
+        // Without optimisation, a vector instruction gets its constants in scalar registers.
+        let variables =
+            || step.sources.iter().filter(|&it| discriminant(it) == discriminant(&step.destination));
         let is_whole = |lane: usize| variables().any(|it| watch.taint.get(it.word(0), lane).bits == WORD);
         lanes.filter(|lane| !(only_sets && variables().count() > 1 && is_whole(lane)))
     }
