@@ -57,8 +57,9 @@ fn hips_own_structures_and_numbers_are_those_of_each_release() {
 
 #[test]
 fn hip_7s_own_structures_and_numbers_are_followed_too() {
-    let program = Build::hip7("tests/programs/hip/own_calls.hip", &["gfx942"]).cuda_as_hip().compile();
-    Run::new(program).finish().assert_ok();
+    // The program takes hip_ext.h from HIP 6, which needs a macro that HIP 7 has dropped.
+    let build = Build::hip7("tests/programs/hip/own_calls.hip", &["gfx942"]).flag("-DDEPRECATED(why)=");
+    Run::new(build.cuda_as_hip().compile()).finish().assert_ok();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! values of constants, and what a look-up gives for each release.
 
 mod declared;
+mod hip;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
