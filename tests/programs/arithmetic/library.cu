@@ -82,7 +82,9 @@ BOTH(FLOAT, normcdf, (a), uniform(random, -8, 8), erfcl(-a * M_SQRT1_2l) / 2, 5,
 
 FLOAT(WIDE, a / b, a / b, 0)
 BOUNDED(float, WIDE, __fdividef(a, b), a / b, 2, 0)
+#ifndef __HIP__  // There it is the bare instruction, which is only within one unit.
 BOUNDED(float, WIDE, __frsqrt_rn(a), 1 / sqrtl(a), 0, 0)
+#endif
 BOUNDED(float, 4 * UNIT, __expf(a), expl(a), 2 + 4, 0)
 BOUNDED(float, POSITIVE, __logf(a), logl(a), 3, std::exp2(-21.41))
 BOUNDED(float, M_PI * UNIT, __sinf(a), sinl(a), 0, std::exp2(-21.41))
