@@ -176,7 +176,8 @@ fn hostile_source_and_names_stay_text() {
     outcome.assert_code(0);
 
     let shown = browser.texts("#source .text");
-    for line in [LINES[0], LINES[1], r"\u{1b}[31m \u{202e}desrever", "ld.param.u64 %rd0, [out];"] {
+    let separated = LINES[1].replace('\u{2028}', r"\u{2028}");
+    for line in [LINES[0], &separated, r"\u{1b}[31m \u{202e}desrever", "ld.param.u64 %rd0, [out];"] {
         assert!(shown.iter().any(|text| text == line), "{line:?} is not among {shown:?}");
     }
     assert_shows(&mut browser, "#source .file", "<img src=x onerror=alert(4)>.cu");
