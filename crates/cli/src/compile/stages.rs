@@ -24,6 +24,9 @@ const CODE_OBJECT: &str = "hsaco";
 /// Level 0 only gives the registers of PTX registers of their own, and inlines what stands for one instruction.
 const LEAST_PASSES: &str = "always-inline,function(sroa),globaldce";
 
+/// Without this, llc's coalescer takes many times longer over the long-lived registers of a kernel with a scheduler.
+const BOUNDED_COALESCING: &str = "-large-interval-freq-threshold=4";
+
 #[derive(Serialize)]
 pub struct Stage {
     pub name: &'static str,
@@ -104,12 +107,10 @@ impl Pipeline<'_> {
         self.stage("link", linking.args(libraries), LINKED)?;
         self.stage("optimise", &mut self.command(&opt, &["-S", &processor, &passes], LINKED), OPTIMISED)?;
         // The object is generated anew, so that it does not depend on how well the assembler reads what llc writes.
-        self.stage("assembly", &mut self.command(&llc, &[&processor, &level], OPTIMISED), ASSEMBLY)?;
-        self.stage(
-            "object",
-            &mut self.command(&llc, &[&processor, &level, "-filetype=obj"], OPTIMISED),
-            OBJECT,
-        )?;
+        let generate = |kind| self.command(&llc, &[&processor, &level, BOUNDED_COALESCING, kind], OPTIMISED);
+        let [mut assembly, mut object] = ["-filetype=asm", "-filetype=obj"].map(generate);
+        self.stage("assembly", &mut assembly, ASSEMBLY)?;
+        self.stage("object", &mut object, OBJECT)?;
         self.stage(
             "code object",
             &mut self.command(&lld, &["-shared", "--no-undefined"], OBJECT),
