@@ -172,7 +172,16 @@ pub fn cvta(i: &mut Instruction<'_, '_>) -> Outcome {
 }
 
 pub fn isspacep(i: &mut Instruction<'_, '_>) -> Outcome {
-    let space = i.one_of(&["global", "shared", "shared::cta", "shared::cluster", "local", "const"])?;
+    let space = i.one_of(&[
+        "global",
+        "shared",
+        "shared::cta",
+        "shared::cluster",
+        "local",
+        "const",
+        "param",
+        "param::entry",
+    ])?;
     let ([address], code, unit) = (i.sources([U64])?, i.code, i.function.unit);
     let is_in =
         |aperture| code.call(BOOL, &format!("llvm.amdgcn.is.{aperture}"), &[address.pointer(Space::Generic)]);
@@ -191,6 +200,7 @@ pub fn isspacep(i: &mut Instruction<'_, '_>) -> Outcome {
         "global" => !(is_in("shared") | is_in("private") | is_constant()),
         "local" => is_in("private"),
         "const" => is_constant(),
+        "param" | "param::entry" => super::special::is_among_parameters(address),
         _ => is_in("shared"),
     };
     i.write(0, answer)

@@ -9,6 +9,8 @@ const BLOCK_COUNTS: i64 = 0;
 const BLOCK_SIZES: i64 = 12;
 /// The offset in the dispatch packet of the bytes of LDS that a block has.
 const LDS_SIZE: i64 = 28;
+/// And that of the address of the arguments.
+const ARGUMENTS: i64 = 40;
 const WARP_SLOTS: u32 = 64;
 /// The steady counter runs at 100 MHz.
 const NANOSECONDS_PER_TICK: u32 = 10;
@@ -78,6 +80,12 @@ pub fn read<'c>(i: &mut Instruction<'_, 'c>, name: &str, suffix: Option<&str>) -
     };
     i.step.varies |= !matches!(name, "%ctaid" | "%ntid" | "%nctaid");
     Ok(Some(value))
+}
+
+/// The kernel's parameters end where its hidden arguments begin.
+pub fn is_among_parameters(address: Value<'_>) -> Value<'_> {
+    let end = address.code.call(Type::Pointer(Space::Constant), "llvm.amdgcn.implicitarg.ptr", &[]).bits();
+    address.at_least(packet(address.code, "dispatch", ARGUMENTS, U64)) & address.below(end)
 }
 
 fn index<'c>(code: &'c Code, of: &str, axis: usize) -> Value<'c> {
