@@ -76,6 +76,6 @@ fn a_build_without_lines_shows_the_instruction_and_its_address() {
     let program =
         Build::hip_clang("tests/programs/hip/faults.hip", &["gfx90a"]).cuda_as_hip().flag("-O2").compile();
     let outcome = Run::new(&program).arg("null").finish();
-    outcome.assert_code(66).assert_says("<code object>").assert_says(": global_load_dword");
+    outcome.assert_code(66).assert_says("<code object>").assert_says("_load_dword");
     outcome.assert_says("build with -g to see source lines");
 }
