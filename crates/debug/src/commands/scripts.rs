@@ -118,6 +118,8 @@ impl Context<'_> {
 
     pub(super) fn script(&mut self, path: &Path) -> Result<()> {
         let text = input::text(&read_file(path, input::LARGEST_TEXT)?);
+        // Were a lone CR no line end, a first comment would swallow the script.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let outcome = self.nested(|context| {
             for (line, number) in text.lines().zip(1..) {
                 context.line(line).map_err(|error| {

@@ -129,6 +129,13 @@ fn a_script_runs_alike_in_every_form_from_a_file_or_a_pipe() {
 }
 
 #[test]
+fn a_lone_carriage_return_ends_a_scripts_line() {
+    let (desk, ..) = example();
+    desk.write("old", "# a comment\rprint 6 * 7\r");
+    on_example(&desk, "debug --batch", &["-x", "old"]).assert_prints("$1 = 42");
+}
+
+#[test]
 fn a_baseline_and_an_arguments_file_are_read_from_any_path() {
     let (desk, ..) = example();
     desk.write("données 1", [1f32, 3.0].map(f32::to_le_bytes).concat());
