@@ -12,7 +12,7 @@ const FOR_WAVES_OF_64: &str = include_str!("support/wave64.ll");
 /// AMD's libraries, each by how the names of its functions begin.
 const LIBRARIES: [(&str, &str); 2] = [("@__ocml_", "ocml.bc"), ("@__ockl_", "ockl.bc")];
 
-fn has_waves_of_64(processor: &str) -> bool {
+pub fn has_waves_of_64(processor: &str) -> bool {
     processor.starts_with("gfx9")
 }
 

@@ -88,6 +88,10 @@ impl<'p> Unit<'p> {
         }
     }
 
+    pub fn has_waves_of_64(&self) -> bool {
+        support::has_waves_of_64(&self.request.processor)
+    }
+
     pub fn lower(self) -> (Lowered, String) {
         let (linked, chosen) = (self.linked, &self.request.kernels);
         self.check_address_sizes();

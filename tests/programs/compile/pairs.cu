@@ -87,3 +87,49 @@ TEST(the_first_warp_adds_up_the_sums_of_all) {
   sum_block<<<1, kThreads>>>(out);
   EXPECT_EQ(out.at(0), kThreads * (kThreads - 1) / 2);
 }
+
+__global__ void shuffle_in_turn(int* out, int turns) {
+  int t = threadIdx.x, got = 0;
+#pragma unroll 1
+  for (int turn = 0; turn < turns; ++turn)
+    if (turn == t % 2) got = __shfl_xor_sync(kFullWarp, t, 1);
+  out[t] = got;
+}
+
+__global__ void vote_at_each_item(int* out, int period) {
+  int t = threadIdx.x, voters = 0;
+#pragma unroll 1
+  for (int i = 0, items = 0; items < 2; ++i) {
+    if (i % period != t % period) continue;
+    voters += __popc(__ballot_sync(kFullWarp, 1));
+    ++items;
+  }
+  out[t] = voters;
+}
+
+__global__ void wait_in_turn(int* out, int turns) {
+  __shared__ int cells[64];
+  int t = threadIdx.x, got = 0;
+  cells[t] = -1;
+  __syncthreads();
+#pragma unroll 1
+  for (int turn = 0; turn < turns; ++turn) {
+    if (turn != t / 32) continue;
+    cells[t] = t;
+    __syncthreads();
+    got = cells[t ^ 32];
+  }
+  out[t] = got;
+}
+
+TEST(threads_meet_in_different_turns_of_a_loop) {
+  Buffer<int> shuffled(64), voters(64), exchanged(64);
+  shuffle_in_turn<<<1, 64>>>(shuffled, 2);
+  vote_at_each_item<<<1, 64>>>(voters, 3);
+  wait_in_turn<<<1, 64>>>(exchanged, 2);
+  for (int t = 0; t < 64; ++t) {
+    EXPECT_EQ(shuffled.at(t), t ^ 1);
+    EXPECT_EQ(voters.at(t), 64);
+    EXPECT_EQ(exchanged.at(t), t ^ 32);
+  }
+}

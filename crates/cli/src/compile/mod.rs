@@ -85,6 +85,13 @@ impl Compilation {
             }
         };
         let Some(capture) = input.capture.filter(|_| options.verify) else { return Ok(0) };
+        if !options.kernels.is_empty()
+            && self.kernels.iter().all(|kernel| kernel.symbol != capture.launch.kernel)
+        {
+            let name = symbols::demangle(&capture.launch.kernel).base;
+            let cause = format!("the capture is a launch of `{name}`, which --kernel leaves out");
+            return Err(Fatal::new(exit::BAD_USAGE, cause, "name that kernel too, or leave out --kernel"));
+        }
         let code_object = absolute(&files.code_object());
         let (code, verification) =
             verify::verify(options, &capture, code_object, is_approximate, scratch.path())?;

@@ -5,8 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use petgraph::Incoming;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::DfsPostOrder;
+use petgraph::visit::{DfsPostOrder, Walker};
 
 use super::{Meeting, Poll};
 use crate::ir::{Code, Label, Space, Type, Value};
@@ -159,7 +160,8 @@ impl Flow {
     }
 
     /// Whether threads can part at a branch, and some then come to a meeting that the others pass by, although those
-    /// are on their way to one of its kind. Or, before a barrier, to a store after which they exit.
+    /// are on their way to one of its kind. Or, before a barrier, to a store after which they exit. Or to the next turn
+    /// of a loop, in which they may come to the same one.
     fn meets_across_arms(&self, graph: &DiGraph<(), ()>) -> bool {
         let varying = self.reached_from([&self.varying[..], &[MEMORY]].concat());
         let parts = |(_, places): &&(Label, Vec<Place>)| places.iter().any(|place| varying.contains(place));
@@ -182,19 +184,55 @@ impl Flow {
                 kind.is_some() && one.has(sites, other) && (other.has(sites, &none) || leaves_a_store())
             })
         };
+        let of_kind = |wanted: fn(Meeting) -> bool| {
+            let chosen = kinds.values().filter(|(kind, _)| kind.is_some_and(wanted));
+            chosen.fold(none.clone(), |all, (_, sites)| all.with(sites))
+        };
+        let (meetings, barriers) = (of_kind(|_| true), of_kind(Meeting::is_of_block));
         // A loop's header is finished after its body, so that nothing lies ahead along the way back to it.
-        let mut order = DfsPostOrder::new(graph, NodeIndex::new(0));
-        while let Some(block) = order.next(graph) {
-            let arms = Vec::from_iter(graph.neighbors(block).map(|arm| &ahead[arm.index()]));
-            if partings.contains(&Label(block.index() as u32))
-                && arms.iter().any(|one| arms.iter().any(|other| conflicts(one, other)))
+        let order = Vec::from_iter(DfsPostOrder::new(graph, NodeIndex::new(0)).iter(graph));
+        // For each block, the meetings of the loops that a thread can go round from there without passing a barrier.
+        let mut again = vec![none.clone(); graph.node_count()];
+        for (header, body) in loops(graph, &order) {
+            let sites = body.iter().fold(none.clone(), |all, block| all.with(&own[block.index()]));
+            again[header.index()] = sites.among(&meetings);
+        }
+        for block in order {
+            let (index, arms) = (block.index(), Vec::from_iter(graph.neighbors(block).map(NodeIndex::index)));
+            let part = |one: usize, other: usize| {
+                conflicts(&ahead[one], &ahead[other]) || ahead[one].has(&again[other], &ahead[other])
+            };
+            if partings.contains(&Label(index as u32))
+                && arms.iter().any(|&one| arms.iter().any(|&other| part(one, other)))
             {
                 return true;
             }
-            ahead[block.index()] = arms.into_iter().fold(own[block.index()].clone(), Sites::with);
+            let of_arms = |sets: &[Sites], start| arms.iter().map(|&arm| &sets[arm]).fold(start, Sites::with);
+            ahead[index] = of_arms(&ahead, own[index].clone());
+            let has_barrier = own[index].has(&barriers, &none);
+            again[index] = if has_barrier { none.clone() } else { of_arms(&again, none.clone()) };
         }
         false
     }
+}
+
+/// The blocks of each loop, by its header. `order` has every block after those that it leads to, but for the ways back.
+fn loops(
+    graph: &DiGraph<(), ()>,
+    order: &[NodeIndex],
+) -> impl Iterator<Item = (NodeIndex, HashSet<NodeIndex>)> {
+    let ranks: HashMap<NodeIndex, usize> = order.iter().copied().zip(0..).collect();
+    order.iter().filter_map(move |&header| {
+        let is_latch = |from: &NodeIndex| ranks.get(from).is_some_and(|&rank| rank <= ranks[&header]);
+        let mut pending = Vec::from_iter(graph.neighbors_directed(header, Incoming).filter(is_latch));
+        let mut body = (!pending.is_empty()).then(|| HashSet::from([header]))?;
+        while let Some(block) = pending.pop() {
+            if body.insert(block) {
+                pending.extend(graph.neighbors_directed(block, Incoming));
+            }
+        }
+        Some((header, body))
+    })
 }
 
 fn place_of(binding: Binding<'_>) -> Option<Place> {
@@ -216,6 +254,11 @@ impl Sites {
 
     fn with(mut self, other: &Self) -> Self {
         self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
+        self
+    }
+
+    fn among(mut self, other: &Self) -> Self {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, kept)| *word &= kept);
         self
     }
 

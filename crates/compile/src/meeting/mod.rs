@@ -101,8 +101,9 @@ pub fn ballot(condition: Value<'_>) -> Value<'_> {
 }
 
 pub fn may_wait(instruction: &syntax::Instruction) -> bool {
-    let is_strong =
-        |modifier: &syntax::Name| matches!(modifier.as_str(), "volatile" | "relaxed" | "acquire" | "cv");
+    let is_strong = |modifier: &syntax::Name| {
+        matches!(modifier.as_str(), "volatile" | "relaxed" | "acquire" | "cv" | "cg")
+    };
     match instruction.opcode.as_str() {
         "ld" => instruction.modifiers.iter().any(is_strong),
         opcode => {
@@ -127,7 +128,9 @@ impl<'c> Instruction<'_, 'c> {
         let (id, linked) = (self.function.frame.id, self.function.unit.linked);
         let poll = (id, self.syntax.line);
         self.step.varies = true;
-        if linked.module(linked.module_of(id)).target.sm >= FIRST_WITH_INDEPENDENT_THREADS {
+        let has_independent_lanes =
+            linked.module(linked.module_of(id)).target.sm >= FIRST_WITH_INDEPENDENT_THREADS;
+        if has_independent_lanes || self.function.unit.has_waves_of_64() {
             self.step.poll = Some((poll, self.code.block()));
         }
         if self.function.scheduler.as_ref().is_some_and(|scheduler| scheduler.spins.contains(&poll)) {

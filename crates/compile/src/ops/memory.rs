@@ -77,10 +77,12 @@ struct Access {
 
 impl Access {
     fn take(i: &mut Instruction<'_, '_>, orders: &[&str]) -> Outcome<Self> {
+        // A load that passes the first cache by is how older code polls.
+        let is_uncached = i.syntax.opcode == "ld" && i.take("cg");
         let (space, count, ty, hints) = (take_space(i), take_count(i), i.take_type()?, take_cache_hints(i));
         i.expect_operands(2 + hints)?;
         i.take("weak");
-        let is_volatile = i.take_any(&["volatile", "cv", "mmio"]).is_some();
+        let is_volatile = i.take_any(&["volatile", "cv", "mmio"]).is_some() || is_uncached;
         let order = i.take_any(orders).and_then(Ordering::named);
         let atomic = order.map(|order| format!("{}{order}", take_scope(i)));
         i.require(ty.element != BOOL && (atomic.is_none() || ty.whole().bits() <= 64))?;

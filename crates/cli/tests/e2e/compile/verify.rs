@@ -112,9 +112,45 @@ fn a_thread_reads_its_coordinates_as_vectors() {
 }
 
 #[test]
+fn only_a_parameters_address_is_among_the_parameters() {
+    let module = Module::new(
+        ".entry k(.param .u64 p) { .reg .pred a, b; .reg .b32 r; .reg .b64 d, e; ld.param.u64 d, [p];
+         cvta.param.u64 e, p; isspacep.param a, e; isspacep.param b, d;
+         selp.u32 r, 1, 0, a; st.u32 [d], r; selp.u32 r, 1, 0, b; st.u32 [d+4], r; }",
+    );
+    assert_matches(&Captures::of(module.path(), &["--arg=u32[2]=9"]).verify("gfx942", &[]));
+}
+
+#[test]
 fn a_launch_that_faults_on_both_is_not_called_right() {
     let outcome = blur("1000").verify("gfx942", &["-g"]);
     outcome.assert_fault("out-of-bounds", testkit::line_containing("examples/blur.cu", "in[i + width]"));
+}
+
+#[test]
+fn the_captured_kernel_must_be_among_those_that_are_chosen() {
+    let module = Module::new(".entry one() { ret; } .entry other() { ret; }");
+    let outcome = Captures::of(module.path(), &["--kernel=one"]).verify("gfx942", &["--kernel=other"]);
+    outcome.assert_code(2).assert_says("a launch of `one`, which --kernel leaves out");
+}
+
+#[test]
+fn a_warp_polls_for_another_of_its_wave_in_old_code_too() {
+    for (sm, poll) in [(60, "ld.volatile.global"), (80, "ld.global.cg")] {
+        for (waits, sets) in [("lt", 32), ("ge", 0)] {
+            let module = Module::whole(&format!(
+                ".version 7.0 .target sm_{sm} .address_size 64
+                 .entry k(.param .u64 p) {{ .reg .pred q; .reg .b32 t, v; .reg .b64 d; ld.param.u64 d, [p];
+                 mov.u32 t, %tid.x; setp.{waits}.u32 q, t, 32; @q bra wait;
+                 setp.eq.u32 q, t, {sets}; @q st.volatile.global.u32 [d], 7; ret;
+                 wait: {poll}.u32 v, [d]; membar.gl; setp.eq.u32 q, v, 0; @q bra wait;
+                 st.global.u32 [d+4], v; }}"
+            ));
+            assert_matches(
+                &Captures::of(module.path(), &["--block=64", "--arg=u32[2]"]).verify("gfx90a", &[]),
+            );
+        }
+    }
 }
 
 #[test]
