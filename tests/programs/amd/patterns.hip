@@ -295,6 +295,31 @@ PATTERN(guarded_barrier) {
   RIGHT(out.at(63), 64);
 }
 
+// The lanes that leave go round every barrier, which must not hide the one that is wrong.
+template <bool kBug> __global__ void add_in_rounds(const int* in, int* out, int size) {
+  __shared__ int sums[kBlock];
+  int t = threadIdx.x;
+  if (t >= size) return;
+  sums[t] = 0;
+#pragma unroll
+  for (int round = 0; round < 12; ++round) {
+    sums[t] += in[round];
+    __syncthreads();
+  }
+  if (t < 10) {
+    sums[t] += in[t];
+    if (kBug) __syncthreads();  // FAULT late_barrier
+  }
+  if (!kBug) __syncthreads();
+  out[t] = sums[t];
+}
+
+PATTERN(late_barrier) {
+  Buffer<int> in(counting<int>(100)), out(kBlock);
+  add_in_rounds<kBug><<<1, kBlock>>>(in, out, 20);
+  RIGHT(out.at(3), 69);
+}
+
 // Compilers merge the two stores into one, which the lanes that left then reach together with the others.
 __global__ void leave_early(int* out, int size) {
   __shared__ int staged[kBlock];

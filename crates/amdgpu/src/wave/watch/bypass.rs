@@ -43,9 +43,16 @@ impl Exec<'_> {
             (self.wave.here(self.plan, at), Place { function: self.function.index, instruction: at });
         let bypass = Bypass { key: here.key(), stack: here.stack(), place, lanes };
         let bypasses = &mut self.watch().bypasses;
-        if bypasses.len() < MOST && bypasses.iter().all(|earlier| earlier.key != bypass.key) {
-            bypasses.push(bypass);
+        if bypasses.iter().any(|earlier| earlier.key == bypass.key) {
+            return;
         }
+        if bypasses.len() == MOST {
+            // Of those that the same lanes went round, as all do after an early return, the first tells enough.
+            let is_repeat = |&at: &usize| bypasses[..at].iter().any(|it| it.lanes == bypasses[at].lanes);
+            let spare = (0..MOST).rfind(is_repeat).unwrap_or(0);
+            bypasses.remove(spare);
+        }
+        bypasses.push(bypass);
     }
 
     pub(super) fn note_access_after_barriers(&mut self, at: u32, lanes: Mask, access: Access) {
@@ -55,14 +62,17 @@ impl Exec<'_> {
     }
 
     /// A compiler merges the accesses of an early return with the last ones of the other lanes, and gives the result no
-    /// line but that of the inlined call around both. So only an access with another line is one that the source has
+    /// line but that of the inlined call around both. So only an access with another place is one that the source has
     /// once. Without lines, only stores are taken to be merged.
     fn is_one_access(&self, at: u32, access: Access, bypass: &Bypass) -> bool {
         let line = |function, at: u32| &self.plan.program.lines(function)[at as usize];
         let (here, barrier) =
             (line(self.function.index, at), line(bypass.place.function, bypass.place.instruction));
         let is_elsewhere = |own: &machine::SourceFrame| {
-            barrier.frames.iter().all(|frame| (&frame.file, frame.line) != (&own.file, own.line))
+            barrier.frames.iter().all(|frame| {
+                let is_other_column = own.column != frame.column && own.column != 0;
+                (&frame.file, frame.line) != (&own.file, own.line) || is_other_column
+            })
         };
         match here.frames.first() {
             Some(frame) => here.has_own_line && is_elsewhere(frame),

@@ -51,7 +51,7 @@ fn lanes_of_one_wave_that_update_one_word_race() {
 
 #[test]
 fn a_barrier_that_lanes_go_round_is_found_even_if_they_then_only_store() {
-    assert_found("barrier-divergence", &["bitonic", "strided_loop", "guarded_barrier"]);
+    assert_found("barrier-divergence", &["bitonic", "strided_loop", "guarded_barrier", "late_barrier"]);
 }
 
 #[test]
