@@ -133,6 +133,12 @@ TEST(a_module_is_loaded_launched_and_unloaded) {
   EXPECT_EQ(cuModuleLoad(&from_file, "/no/such/file"), CUDA_ERROR_FILE_NOT_FOUND);
 }
 
+TEST(a_file_beyond_the_limit_is_refused) {
+  new_context();
+  CUmodule module;
+  EXPECT_EQ(cuModuleLoad(&module, getenv("MODULE")), CUDA_ERROR_INVALID_IMAGE);
+}
+
 TEST(a_library_is_loaded_into_each_context_that_uses_it) {
   OK(cuInit(0));
   CUlibrary library;

@@ -1,13 +1,14 @@
 //! The images and options that are passed to the calls that load and link code.
 
 use std::ffi::OsStr;
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 
 use ptx::container::Container;
 
 use super::require;
 use crate::api::{In, Out, Text};
-use crate::gpu::{AmdCode, Error, Image, Model, Result};
+use crate::gpu::{AmdCode, Error, Image, Model, Reason, Result};
 
 const THREADS_PER_BLOCK: u32 = 1;
 const WALL_TIME: u32 = 2;
@@ -40,8 +41,12 @@ pub fn image_in_file(path: Text) -> Result<Image> {
 }
 
 pub fn read_file(path: Text) -> Result<Vec<u8>> {
-    report::input::read(OsStr::from_bytes(path.bytes()?).as_ref(), report::input::LARGEST_FILE)
-        .map_err(|_| Error::FileNotFound)
+    let read = report::input::read(OsStr::from_bytes(path.bytes()?).as_ref(), report::input::LARGEST_FILE);
+    read.map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => Error::unloadable(Reason::Image, error, "split the module"),
+        ErrorKind::OutOfMemory => Error::OutOfMemory,
+        _ => Error::FileNotFound,
+    })
 }
 
 /// The options that ask for something back. The rest tune machine code, of which there is none.

@@ -66,6 +66,16 @@ fn malformed_ptx_is_refused_with_a_log() {
 }
 
 #[test]
+fn a_file_beyond_the_limit_is_refused() {
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().set_len(3 << 30).unwrap();
+    let outcome =
+        under("run", "a_file_beyond_the_limit_is_refused", "-ptx").env("MODULE", sparse.path()).finish();
+    outcome.assert_unsupported("limit of 2,048 MiB");
+    assert!(outcome.stdout.ends_with("ok\n"), "{}", outcome.stdout);
+}
+
+#[test]
 fn an_undeclared_name_is_refused_before_it_is_reached() {
     let outcome = with_module("an_undeclared_name_is_refused_before_it_is_reached", "-ptx");
     outcome.assert_unsupported("`%r1` is not declared");
