@@ -27,7 +27,7 @@ template <typename T> __global__ void pick(T* values, int index) {
 // An instruction that is valid, and that Warpglass has no reason to implement.
 __device__ __noinline__ int query(unsigned long long texture) {
   int count;
-  asm volatile("{ .reg .pred is; istypep.texref is, %1; selp.b32 %0, 1, 0, is; }" : "=r"(count) : "l"(texture));
+  asm volatile("tex.2dms.v4.s32.s32 {%0, %0, %0, %0}, [%1, {0, 0, 0, 0}];" : "=r"(count) : "l"(texture));
   return count;
 }
 

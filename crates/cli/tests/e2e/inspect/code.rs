@@ -55,7 +55,7 @@ fn the_line_that_calls_an_inlined_function_stands_above_that_functions_line() {
 #[test]
 fn a_chosen_kernel_is_printed_with_the_functions_that_it_calls() {
     let outcome = inspect(&built(WITH_LINES), &["--ptx", "--kernel", "samples"]);
-    outcome.assert_prints(".entry samples(").assert_prints("istypep.texref is, %rd");
+    outcome.assert_prints(".entry samples(").assert_prints("tex.2dms.v4.s32.s32 {%r");
     assert!(!outcome.stdout.contains("stage") && outcome.stdout.trim_end().ends_with('}'), "{outcome}");
 }
 

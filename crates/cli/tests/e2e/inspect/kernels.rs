@@ -86,8 +86,8 @@ fn a_kernel_lacks_what_a_function_that_it_calls_does_and_a_launch_agrees() {
     assert_eq!([&stage["runs"], &samples["runs"]], [true, false]);
     assert_eq!([&stage["dynamic_shared"], &samples["dynamic_shared"]], [false, true]);
     let [lack] = elements(&samples["lacks"]) else { panic!("expected one lack\n{outcome}") };
-    assert_eq!(lack["source"]["line"], line_containing(KERNELS, "istypep"));
-    outcome.assert_prints("Warpglass can run 2 of 3").assert_prints("`istypep.texref`");
+    assert_eq!(lack["source"]["line"], line_containing(KERNELS, "tex.2dms"));
+    outcome.assert_prints("Warpglass can run 2 of 3").assert_prints("`tex.2dms.v4.s32.s32`");
 
     let launch = Run::new(file).options(["--kernel", "samples", "--arg", "0", "--shared", "4"]).finish();
     launch.assert_unsupported(lack["what"].as_str().unwrap());
