@@ -3,6 +3,5 @@
 compare "large basic" run PoCL
 compare "large further" run PoCL
 
-"$cuda/bin/nvcc" -O2 -G -arch=sm_80 -L "$cuda/lib" cuda.cu -o "$work/cuda-G"
-record "run of -G large basic" "$warpglass" run "$work/cuda-G" large basic
+"$cuda/bin/nvcc" -O2 -G -arch=sm_80 -L "$cuda/lib" cuda.cu -o "$work/-G"
 compare "large basic" "run of -G" run
