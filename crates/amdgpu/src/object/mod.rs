@@ -121,8 +121,8 @@ impl CodeObject {
             metadata,
             descriptors: Vec::new(),
             sections: sections(&file)?,
-            functions: symbols(&file, SymbolKind::Text),
-            variables: symbols(&file, SymbolKind::Data),
+            functions: symbols(&file, SymbolKind::Text)?,
+            variables: symbols(&file, SymbolKind::Data)?,
             relocations: relocations(&file)?,
         };
         object.read_descriptors()?;
@@ -260,7 +260,7 @@ fn sections(file: &Elf<'_>) -> Result<Vec<Section>, Error> {
 }
 
 /// Aliases are kept.
-fn symbols(file: &Elf<'_>, kind: SymbolKind) -> Vec<Symbol> {
+fn symbols(file: &Elf<'_>, kind: SymbolKind) -> Result<Vec<Symbol>, Error> {
     let defined = file.symbols().chain(file.dynamic_symbols());
     let defined = defined.filter(|symbol| symbol.kind() == kind && symbol.section_index().is_some());
     let describe = |symbol: object::read::elf::ElfSymbol64<'_, '_, LittleEndian>| {
@@ -270,7 +270,10 @@ fn symbols(file: &Elf<'_>, kind: SymbolKind) -> Vec<Symbol> {
     let mut symbols: Vec<Symbol> = defined.filter_map(describe).collect();
     symbols.sort_by(|a, b| (a.addresses.start, &a.name).cmp(&(b.addresses.start, &b.name)));
     symbols.dedup();
-    symbols
+    if symbols.iter().any(|symbol| symbol.addresses.end > LARGEST_IMAGE) {
+        return Err(Error::damaged("a symbol lies beyond any image"));
+    }
+    Ok(symbols)
 }
 
 fn relocations(file: &Elf<'_>) -> Result<Vec<Relocation>, Error> {

@@ -145,13 +145,39 @@ fn a_bundle_expands_no_further_than_its_header_and_the_limit_say() {
     }
 }
 
+fn word(elf: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes(*elf[at..].first_chunk().unwrap())
+}
+
+/// Where the section headers of an ELF file's symbols and of their names are.
+fn symbol_headers(elf: &[u8]) -> (usize, usize) {
+    const SYMBOL_TABLE: u32 = 2;
+    let header = |index: u32| word(elf, 40) as usize + 64 * index as usize;
+    let symbols = (0..).map(header).find(|&at| word(elf, at + 4) == SYMBOL_TABLE).unwrap();
+    (symbols, header(word(elf, symbols + 40)))
+}
+
+fn code_object() -> Build {
+    let build = Build::hip_without_rocm("tests/programs/inspect/reverse.hip");
+    build.flags(["--offload-arch=gfx90a", "--offload-device-only", "--no-gpu-bundle-output"])
+}
+
+#[test]
+fn a_code_object_with_a_symbol_at_the_end_of_all_addresses_is_refused() {
+    const VARIABLE: u8 = 1;
+    const FUNCTION: u8 = 2;
+    for kind in [VARIABLE, FUNCTION] {
+        let mut elf = std::fs::read(code_object().compile()).unwrap();
+        let table = word(&elf, symbol_headers(&elf).0 + 24) as usize;
+        let symbol = (table..).step_by(24).find(|&at| elf[at + 4] & 15 == kind).unwrap();
+        elf[symbol + 8..][..8].copy_from_slice(&(u64::MAX - 0xffff).to_le_bytes());
+        assert_refused(&Desk::new().launch(elf), "a symbol lies beyond any image");
+    }
+}
+
 /// An ELF file with a new symbol table, of 100,000 symbols that all have one name of a megabyte.
 fn with_one_name_repeated(mut elf: Vec<u8>) -> Vec<u8> {
-    const SYMBOL_TABLE: u32 = 2;
-    let word = |elf: &[u8], at: usize| u32::from_le_bytes(*elf[at..].first_chunk().unwrap());
-    let header = |index: u32| word(&elf, 40) as usize + 64 * index as usize;
-    let symbols = (0..).map(header).find(|&at| word(&elf, at + 4) == SYMBOL_TABLE).unwrap();
-    let names = header(word(&elf, symbols + 40));
+    let (symbols, names) = symbol_headers(&elf);
     let [start, size] = [24, 32].map(|field| word(&elf, names + field) as usize);
     let new_names = [&elf[start..][..size], &b"x".repeat(1 << 20), b"\0"].concat();
     let global_variable = bytes_of(&[size as u64 | 0x11 << 32 | 1 << 48, 0, 1]);
@@ -166,9 +192,7 @@ fn with_one_name_repeated(mut elf: Vec<u8>) -> Vec<u8> {
 
 #[test]
 fn an_object_whose_symbols_all_share_one_long_name_is_refused() {
-    let for_amd = Build::hip_without_rocm("tests/programs/inspect/reverse.hip");
-    let for_amd = for_amd.flags(["--offload-arch=gfx90a", "--offload-device-only", "--no-gpu-bundle-output"]);
-    for build in [Build::nvcc("examples/blur.cu").flags(["-cubin", "-arch=sm_80"]), for_amd] {
+    for build in [Build::nvcc("examples/blur.cu").flags(["-cubin", "-arch=sm_80"]), code_object()] {
         let object = with_one_name_repeated(std::fs::read(build.compile()).unwrap());
         assert_refused(&Desk::new().launch(object), "far more than it holds");
     }
